@@ -11,7 +11,7 @@ from memsvc.models.embedding import Embedding
 from testkit.corpus import notes
 from testkit.server import Server, serve
 
-__all__ = ["Clock", "FakeEmbedder", "Server", "notes", "serve", "texts"]
+__all__ = ["Clock", "FakeEmbedder", "Server", "notes", "records_in", "serve", "texts"]
 
 
 class Clock:
@@ -61,6 +61,11 @@ class FakeEmbedder:
 @cache
 def _direction(word, dimension):
     return np.random.default_rng(zlib.crc32(word.encode())).standard_normal(dimension, np.float32)
+
+
+def records_in(client, **where):
+    """Every record of a namespace, live or replaced."""
+    return [item.memory for item in client.export(**where) if item.HasField("memory")]
 
 
 def texts(memories):

@@ -86,10 +86,15 @@ def assert_grades_and_statements(client):
 
     assert texts(client.list(namespace="group")) == ["bo: I keep bees"]
     assert not list(client.brief(namespace="group"))
+    guest = {"role": "participant", "name": "bo", "content": "I keep bees"}
+    assert client.remember(guest, session_id="group", namespace="group").skipped == 1
+    assert client.rewind([guest], session_id="group", namespace="group").total_memories == 0
 
 
 def assert_whole(client, exported, version):
-    assert list(client.export(all_namespaces=True)) == exported
+    items = client.export(all_namespaces=True)
+    # An export of an earlier format has no ledgers.
+    assert [item for item in items if version > 2 or not item.HasField("ledger")] == exported
 
     (merged,) = client.list(tags=["merged"])
     assert {(seen.source, seen.text) for seen in client.get(merged.id).sightings} == {
@@ -146,9 +151,6 @@ def test_a_store_opens_whole(kind, version, store, exported, make_engine, clock,
     assert (key.name, key.rights, key.namespaces) == ("agent", Rights.WRITE, ("default",))
     repeated = client.store("仓库在三楼", namespace="other", request_id="first", pinned=True)
     assert repeated.results[0].outcome == OUTCOME_STORED  # the first reply
-    if version > 2:  # an export has no trail of a conversation
-        guest = {"role": "participant", "name": "bo", "content": "I keep bees"}
-        assert client.rewind([guest], session_id="group", namespace="group").total_memories == 0
 
 
 @only(*SHARED)

@@ -1,6 +1,7 @@
 """`memsvc export`."""
 
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
@@ -9,6 +10,7 @@ from memsvc.atomic import replacing
 from memsvc.cli import options, output
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument, MemsvcError
+from memsvc.v1.record_pb2 import Item
 
 
 @click.command()
@@ -38,7 +40,8 @@ def export(
     if file and named:
         raise click.UsageError("give FILE or --output, not both")
     file = file or named or "-"
-    items = client.export(all_namespaces=all_namespaces)
+    contents: set[str | None] = set()
+    items = _noting(client.export(all_namespaces=all_namespaces), contents)
     if file in ("-", "/dev/stdout"):
         write_export(items, sys.stdout.buffer)
         sys.stdout.buffer.flush()
@@ -49,7 +52,8 @@ def export(
         is_stream = Path(file).exists() and not Path(file).is_file()  # a pipe or a device
         with open(file, "wb") if is_stream else replacing(path) as target:
             exported = write_export(items, target)
-            if not (exported or force) and path.is_file() and path.stat().st_size > target.tell():
+            is_empty = contents.isdisjoint({"memory", "session"})
+            if is_empty and not force and path.is_file() and path.stat().st_size > target.tell():
                 raise FailedPrecondition(
                     f"there is nothing to export, so {file} is left as it is; check --store and "
                     "--namespace, or say --force to empty it"
@@ -60,3 +64,10 @@ def export(
         output.print_json({"exported": exported, "file": file})
     else:
         output.say(f"Exported {output.count(exported, 'item')} to {file}.")
+
+
+def _noting(items: Iterable[Item], contents: set[str | None]) -> Iterator[Item]:
+    """Yield the items, and add the kind of each one's content to `contents`."""
+    for item in items:
+        contents.add(item.WhichOneof("content"))
+        yield item

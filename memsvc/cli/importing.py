@@ -203,8 +203,9 @@ class _ChatCount:
 
 def _destination(items: Sequence[Item], named: str) -> dict[str, Any]:
     """Return where to restore an export: the `named` namespace, or else those that it came from."""
-    origins = {item.namespace for item in items}
-    if len(origins) <= 1:
+    origins = {item.namespace for item in items if not item.HasField("store")}
+    restores_store = not named and any(item.HasField("store") for item in items)
+    if len(origins) <= 1 and not restores_store:
         return {"namespace": named or min(origins, default="")}
     if named:
         raise InvalidArgument(

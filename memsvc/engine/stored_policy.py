@@ -62,10 +62,10 @@ def for_export(storage: Storage, namespace: str) -> DecayPolicy:
     return policy
 
 
-def restore(txn: WriteTxn, exported: DecayPolicy) -> None:
+def restore(txn: WriteTxn, exported: DecayPolicy) -> bool:
     """Give the namespace an export's policy values, where they differ from what it inherits.
 
-    Values that are already set for the namespace stay.
+    Values that are already set for the namespace stay. Returns whether any was added.
     """
     storage, namespace = txn.view.storage, txn.view.namespace
     inherited = effective(read(storage))
@@ -77,8 +77,9 @@ def restore(txn: WriteTxn, exported: DecayPolicy) -> None:
         }
     )
     policy.ClearField("decay_interval_seconds")
-    policy.MergeFrom(read(storage, namespace))
+    policy.MergeFrom(own := read(storage, namespace))
     write(txn, policy)
+    return policy != own
 
 
 def write(txn: WriteTxn, policy: DecayPolicy) -> None:

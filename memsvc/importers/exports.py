@@ -12,7 +12,7 @@ from memsvc.api import validation
 from memsvc.api.record_validation import check_record
 from memsvc.api.records import FORMAT
 from memsvc.importers.rows import at_line, fault
-from memsvc.v1.record_pb2 import Item
+from memsvc.v1.record_pb2 import Item, StoreState
 
 HEADER = "memsvc_export"
 CLOSING = "end_of_export"
@@ -46,7 +46,9 @@ def is_export(text: str) -> bool:
         return False
     if not isinstance(first, dict):
         return False
-    holds_item = any(isinstance(first.get(name), dict) for name in ("memory", "session"))
+    holds_item = any(isinstance(first.get(name), dict) for name in ("memory", "session", "ledger"))
+    if list(first) == ["store"] and isinstance(first["store"], dict):
+        return set(first["store"]) <= set(StoreState.DESCRIPTOR.fields_by_name)
     return holds_item and "namespace" in first and set(first) <= set(Item.DESCRIPTOR.fields_by_name)
 
 
@@ -106,7 +108,7 @@ def _item(value: dict[str, Any], name: str, number: int) -> Item:
         item = ParseDict(value, Item())
     except (ParseError, ValueError, TypeError) as error:
         raise fault(name, number, str(error).partition("\n")[0][:200]) from None
-    if not item.WhichOneof("content"):
+    if not (item.WhichOneof("content") or item.HasField("policy")):
         raise fault(name, number, "the item holds neither a memory nor a session")
     with at_line(name, number):
         validation.name("namespace", item.namespace)

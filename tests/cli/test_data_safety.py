@@ -86,6 +86,26 @@ def test_an_empty_export_replaces_a_backup_only_by_force(store, backup):
     assert run(*arguments).exit_code == 0  # there is nothing left to lose
 
 
+def test_a_policy_alone_does_not_replace_a_backup(store, backup):
+    run("forget", "--all", "--store", store)
+    run("policy", "--evict-after-days", "0", "--store", store)
+    before, refused = (
+        backup.read_bytes(),
+        run("export", backup, "--store", store, "--all-namespaces"),
+    )
+    assert ("--force" in refused.stderr, backup.read_bytes()) == (True, before)
+
+
+def test_a_restored_store_has_the_policy_of_its_backup(store, backup, tmp_path):
+    run("policy", "--evict-after-days", "0", "--store", store)
+    run("export", backup, "--store", store, "--all-namespaces")
+    assert run("import", backup, "--store", tmp_path / "new").exit_code == 0
+    old, new = (
+        run("policy", "--store", each, "--json").stdout for each in (store, tmp_path / "new")
+    )
+    assert json.loads(new)["store"] == json.loads(old)["store"] == {"evict_after_days": 0}
+
+
 def test_no_export_replaces_a_store(store, tmp_path):
     files = ["memory.db", "memory.db-wal"] if "sqlite" in store else ["memory/data.mdb"]
     (tmp_path / "link").symlink_to(files[0])

@@ -9,7 +9,7 @@ from memsvc.v1.record_pb2 import Record
 from tests.engine.maintenance.test_originals import REPORT
 from tests.engine.remember.test_handler import talk
 from tests.engine.review.test_upgrade import restore, wording
-from tests.support import texts
+from tests.support import records_in, texts
 
 ASKED, ANSWER = "My diagnosis is lupus, which specialist should I see?", "A rheumatologist."
 ALONE = f"assistant: {ANSWER}"
@@ -22,7 +22,7 @@ def client(make_fake, store_url):
 
 
 def everything(client):
-    return str([client.get(item.memory.id) for item in client.export()])
+    return str([client.get(record.id) for record in records_in(client)])
 
 
 def forget(client, *ids, **filters):

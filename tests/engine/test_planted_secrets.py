@@ -78,7 +78,7 @@ def usual_request(rpc, client):
     }
     request = build(rpc.request, fields.get(rpc.name, {}))
     if rpc.name == "Import":
-        request.items.append(next(iter(client.export())))
+        request.items.append(next(item for item in client.export() if item.HasField("memory")))
     if rpc.name in (*fields, "Import"):
         send(client, rpc, request)
     return request

@@ -27,7 +27,7 @@ from memsvc.config import Settings
 from memsvc.engine import Engine
 from memsvc.errors import NotFound
 from tests.engine import reference
-from tests.support import Clock, FakeEmbedder
+from tests.support import Clock, FakeEmbedder, records_in
 
 NAMESPACES = ("lab_7", "lab_70")
 SOURCES, SESSIONS, TAGS, KEYS = ("ana", "bo"), ("s1", "s2"), ("red", "blue"), ("depot", "pier")
@@ -403,7 +403,7 @@ class Talk(TwoEngines):
     @invariant()
     def no_read_gives_a_forgotten_word_and_the_others_are_there(self):
         client, query = self.client(1), " ".join(sorted(self.forgotten)) or "van"
-        held = [item.memory for item in client.export()]
+        held = records_in(client)
         stored = [words_of(wording) for record in held for wording in record.wordings]
         reads = [
             held,

@@ -56,3 +56,15 @@ def test_damage_is_noticed(lines, damage, message):
 def test_options_that_would_be_ignored_are_refused(lines):
     with pytest.raises(InvalidArgument, match="--pin"):
         read(lines, pinned=True)
+
+
+def test_ledgers_and_policies_are_read_back_and_known_without_a_header(make_fake):
+    client = make_fake(evict_after_days=0)
+    client.remember({"role": "user", "content": "I keep bees"})
+    client.set_policy(history_days=9, namespace="unused")
+    write_export(items := list(client.export(all_namespaces=True)), file := io.BytesIO())
+    lines = file.getvalue().decode().splitlines()
+    assert read(lines) == items
+    for first in (1, 2):  # the store's state, and a ledger
+        with pytest.raises(InvalidArgument, match="an export starts"):
+            read(lines[first:])

@@ -35,6 +35,7 @@ from memsvc.v1.record_pb2 import Item
 Send = Callable[[str, Any], Any]
 
 SETTLE_SECONDS = 60  # how long after a change writes may still reach the old namespace
+_MOVED = ("memory", "ledger")  # with its ledgers, a project's forgotten turns stay forgotten
 
 
 @dataclass
@@ -222,12 +223,12 @@ def _transfer(send: Send, old: str, new: str, *, keep: bool) -> None:
     items: list[Item] = []
     with suppress(PermissionDenied):  # a key that may not read it has written nothing there
         for part in send("Export", ExportRequest(namespace=old)):
-            items += (item for item in part.items if item.HasField("memory"))
+            items += (item for item in part.items if item.WhichOneof("content") in _MOVED)
     if not items:
         return
     send("Import", [ImportRequest(namespace=new, items=batch) for batch in batches(items)])
     if not keep:
-        ids = [item.memory.id for item in items]
+        ids = [item.memory.id for item in items if item.HasField("memory")]
         for start in range(0, len(ids), limits.IDS):
             send("Forget", ForgetRequest(namespace=old, ids=ids[start : start + limits.IDS]))
 

@@ -2,10 +2,10 @@
 
 It outlives the memories, so resending a conversation does not bring back a memory that was
 forgotten, edited or evicted. It is one row in META: the time of its last write, `last_id`, and the
-marks.
+marks. A conversation's `trail` and the state of its `redaction` are rows of the same form.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -17,15 +17,20 @@ from memsvc.engine.core import Core
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.storage.base import Table
+from memsvc.v1.record_pb2 import LedgerRow
 
 _PREFIX = b"remembered/"
 _BYTES = 8  # the size of each time, id and hash
+HEAD_BYTES = 2 * _BYTES  # a row's time and `last_id`
+HASH_BYTES = 16  # the size of the session id's hash in a key
+MESSAGES, TRAIL, SECRETS = b"", b"t", b"s"  # the kinds of ledger, which follow that hash
 # Special values of `last_id`, for a last message that was not stored because it was:
 AFTER_NOTICE = "f" * 16  # written by a machine
 AFTER_FORGET = "e" * 16  # a request to forget, or the answer to one
 AFTER_FORGET_QUESTION = "d" * 16  # such an answer that asks back: "Which do you mean?"
 FORGOTTEN = b"\xff" * _BYTES  # a special mark: a Forget has removed text of this conversation
 MOST_MARKS = 20_000
+_ROWS_AT_ONCE = 100  # read at a time; a row may be 160 kilobytes
 LIFETIME = 365 * DAY  # a ledger is deleted this long after its last write
 
 
@@ -38,18 +43,8 @@ def mark_of(*parts: object) -> bytes:
     return blake2b(ascii(parts).encode(), digest_size=_BYTES).digest()
 
 
-def of_secrets(session_id: str) -> str:
-    """The name of the extra ledger in which `redaction` keeps its state for a session."""
-    return f"\0secrets {session_id}"
-
-
-def of_trail(session_id: str) -> str:
-    """The name of the ledger that holds a session's `trail`."""
-    return f"\0trail {session_id}"
-
-
-def read(view: ReadView, session_id: str) -> Ledger:
-    return _parsed(view.read(Table.META, [_key(session_id)])[0] or b"")
+def read(view: ReadView, session_id: str, kind: bytes = MESSAGES) -> Ledger:
+    return _parsed(view.read(Table.META, [_key(session_id, kind)])[0] or b"")
 
 
 def last_ids(view: ReadView, session_ids: Sequence[str]) -> list[str]:
@@ -58,9 +53,9 @@ def last_ids(view: ReadView, session_ids: Sequence[str]) -> list[str]:
     return [(row or b"")[_BYTES : 2 * _BYTES].hex() for row in rows]
 
 
-def write(txn: WriteTxn, session_id: str, ledger: Ledger) -> None:
+def write(txn: WriteTxn, session_id: str, ledger: Ledger, kind: bytes = MESSAGES) -> None:
     head = txn.now.to_bytes(_BYTES), bytes.fromhex(ledger.last_id).rjust(_BYTES, b"\0")
-    txn.write(Table.META, _key(session_id), b"".join([*head, *ledger.marks[-MOST_MARKS:]]))
+    txn.write(Table.META, _key(session_id, kind), b"".join([*head, *ledger.marks[-MOST_MARKS:]]))
 
 
 def mark_forgotten(txn: WriteTxn, session_ids: Iterable[str]) -> None:
@@ -73,9 +68,33 @@ def mark_forgotten(txn: WriteTxn, session_ids: Iterable[str]) -> None:
 
 
 def delete(txn: WriteTxn, session_id: str) -> None:
-    for name in session_id, of_secrets(session_id), of_trail(session_id):
-        if read(txn.view, name).last_id:
-            txn.write(Table.META, _key(name), None)
+    for kind in MESSAGES, TRAIL, SECRETS:
+        if read(txn.view, session_id, kind).last_id:
+            txn.write(Table.META, _key(session_id, kind), None)
+
+
+def exported(view: ReadView) -> Iterator[LedgerRow]:
+    for page in view.storage.pages(view.namespace, Table.META, _PREFIX, _ROWS_AT_ONCE):
+        yield from (LedgerRow(key=key.removeprefix(_PREFIX), value=row) for key, row in page)
+
+
+def restore(txn: WriteTxn, rows: Sequence[LedgerRow]) -> int:
+    """Merge exported ledgers with the stored ones. Returns how many added something.
+
+    Of two rows with one key the later wins, but the marks of messages are kept from both.
+    """
+    keys = [_PREFIX + row.key for row in rows]
+    held = dict(zip(keys, txn.view.read(Table.META, keys), strict=True))
+    changed = 0
+    for key, row in zip(keys, rows, strict=True):
+        earlier, later = sorted([row.value, held[key] or b""], key=lambda each: each[:_BYTES])
+        if row.key[HASH_BYTES:] == MESSAGES:
+            later = _with_marks_of(earlier, later)
+        if later != held[key]:
+            txn.write(Table.META, key, later)
+            held[key] = later
+            changed += 1
+    return changed
 
 
 def purge(core: Core, namespace: str, now: int) -> None:
@@ -93,10 +112,17 @@ def purge(core: Core, namespace: str, now: int) -> None:
         core.mutate(namespace, None, Empty, decide, CallContext())
 
 
+def _with_marks_of(earlier: bytes, later: bytes) -> bytes:
+    marks = _parsed(later).marks
+    known = set(marks)
+    missing = [mark for mark in _parsed(earlier).marks if mark not in known]
+    return later[:HEAD_BYTES] + b"".join([*missing, *marks][-MOST_MARKS:])
+
+
 def _parsed(row: bytes) -> Ledger:
-    marks = [row[at : at + _BYTES] for at in range(2 * _BYTES, len(row), _BYTES)]
+    marks = [row[at : at + _BYTES] for at in range(HEAD_BYTES, len(row), _BYTES)]
     return Ledger(marks, row[_BYTES : 2 * _BYTES].hex())
 
 
-def _key(session_id: str) -> bytes:
-    return _PREFIX + blake2b(session_id.encode(), digest_size=16).digest()
+def _key(session_id: str, kind: bytes = MESSAGES) -> bytes:
+    return _PREFIX + blake2b(session_id.encode(), digest_size=HASH_BYTES).digest() + kind

@@ -17,12 +17,12 @@ from memsvc.text.secrets.screen import Screen
 
 def read_state(view: ReadView, session_id: str) -> bytes:
     """The saved state of the session's secret scanner: see `secrets.conversation.Conversation`."""
-    return b"".join(ledger.read(view, ledger.of_secrets(session_id)).marks)
+    return b"".join(ledger.read(view, session_id, ledger.SECRETS).marks)
 
 
 def write_state(txn: WriteTxn, session_id: str, state: bytes, earlier: bytes) -> None:
     if state or earlier:
-        ledger.write(txn, ledger.of_secrets(session_id), ledger.Ledger([state], ""))
+        ledger.write(txn, session_id, ledger.Ledger([state], ""), ledger.SECRETS)
 
 
 def redacted(spoken: Sequence[Said], screen: Screen, known: Collection[bytes] = ()) -> list[Said]:

@@ -18,6 +18,7 @@ from memsvc.v1.memory_pb2 import ForgetRequest
 MOST = 1000
 _KEY = b"tombstones"
 _BYTES = 8  # the size of each hash and time
+PAIR_BYTES = 2 * _BYTES
 
 
 def record(core: Core, request: ForgetRequest, namespace: str) -> None:
@@ -32,7 +33,7 @@ def record(core: Core, request: ForgetRequest, namespace: str) -> None:
 
     def added(row: bytes) -> bytes:
         times = {each: at for each, at in _times(row).items() if each != mark} | {mark: core.now()}
-        return b"".join(each + at.to_bytes(_BYTES) for each, at in [*times.items()][-MOST:])
+        return _row([*times.items()])
 
     with suppress(ResourceExhausted):  # a full store must still be able to forget
         meta.update(core.storage, _KEY, added)
@@ -52,6 +53,25 @@ def since(core: Core, moment: int, namespace: str, session_id: str) -> Callable[
     return is_forgotten
 
 
+def exported(core: Core) -> bytes:
+    return meta.read(core.storage, _KEY)
+
+
+def restore(core: Core, exported: bytes) -> bool:
+    """Merge exported tombstones with the store's, keeping the latest. True if any was added."""
+
+    def merged(row: bytes) -> bytes:
+        times = _times(row)
+        later = {mark: at for mark, at in _times(exported).items() if at > times.get(mark, 0)}
+        return _row(sorted((times | later).items(), key=lambda pair: pair[1]))
+
+    return meta.update(core.storage, _KEY, merged)
+
+
+def _row(times: list[tuple[bytes, int]]) -> bytes:
+    return b"".join(mark + at.to_bytes(_BYTES) for mark, at in times[-MOST:])
+
+
 def _times(row: bytes) -> dict[bytes, int]:
-    pairs = (row[at : at + 2 * _BYTES] for at in range(0, len(row), 2 * _BYTES))
+    pairs = (row[at : at + PAIR_BYTES] for at in range(0, len(row), PAIR_BYTES))
     return {pair[:_BYTES]: int.from_bytes(pair[_BYTES:]) for pair in pairs}

@@ -46,13 +46,16 @@ def digest_of(said: Said) -> bytes:
 
 
 def read(view: ReadView, session_id: str) -> list[Step]:
-    packed = b"".join(ledger.read(view, ledger.of_trail(session_id)).marks)
+    return parse(b"".join(ledger.read(view, session_id, ledger.TRAIL).marks))
+
+
+def parse(packed: bytes) -> list[Step]:
     return list(map(Step._make, _PACKED.iter_unpack(packed)))
 
 
 def write(txn: WriteTxn, session_id: str, steps: Sequence[Step]) -> None:
     packed = [_PACKED.pack(*step) for step in steps[-MOST_STEPS:]]
-    ledger.write(txn, ledger.of_trail(session_id), ledger.Ledger(packed, ""))
+    ledger.write(txn, session_id, ledger.Ledger(packed, ""), ledger.TRAIL)
 
 
 def extend(txn: WriteTxn, session_id: str, said: Sequence[Said], new: Mapping[int, Made]) -> None:

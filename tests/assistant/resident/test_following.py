@@ -72,6 +72,14 @@ def test_from_a_plain_folder_to_a_repository_with_a_remote(store, tmp_path):
     assert list(old.list_namespaces()) == [SHOP]
 
 
+def test_a_forgotten_turn_stays_forgotten_under_the_new_name(store, shop):
+    said = {"role": "user", "content": CLAY}
+    store.at(shop).forget(store.at(shop).remember(said, session_id="s").ids)
+    set_url(shop, MILL)
+    store.at(shop).remember(said, session_id="s")
+    assert store.seen_at(shop) == [KILN]
+
+
 def test_to_a_name_that_was_written_to_since_the_change_and_back(store, shop):
     store.at(shop).store("The port is 80", key="port")
     set_url(shop, MILL)

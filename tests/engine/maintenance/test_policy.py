@@ -143,3 +143,24 @@ def test_a_backup_restores_its_policy_but_changes_none_in_use(make_fake):
         summary_after_days=0, evict_after_days=0
     )
     assert other.get_policy(namespace="used").override == DecayPolicy()
+
+
+def test_a_backup_of_all_namespaces_restores_every_policy_in_an_empty_store(make_fake):
+    client = make_fake(store="memory://", evict_after_days=0, decay_interval_seconds=0)
+    client.store("The kiln is in the barn")
+    client.set_policy(summary_after_days=0, namespace="unused")
+    other = make_fake(store="memory://")
+    other.import_(client.export(all_namespaces=True), all_namespaces=True)
+    for name in ("default", "unused", "later"):
+        assert other.get_policy(namespace=name) == client.get_policy(namespace=name)
+
+
+def test_a_backup_changes_no_policy_that_a_store_has_set_or_uses(make_fake):
+    client = make_fake(store="memory://", evict_after_days=200, history_days=9)
+    client.store("The kiln is in the barn")
+    used, chosen = make_fake(store="memory://"), make_fake(store="memory://", evict_after_days=0)
+    used.store("The ferry is late", namespace="used")
+    for each in (used, chosen):
+        each.import_(client.export(all_namespaces=True), all_namespaces=True)
+    assert used.get_policy().store == DecayPolicy()
+    assert chosen.get_policy().store == DecayPolicy(evict_after_days=0, history_days=9)

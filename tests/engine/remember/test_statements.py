@@ -12,7 +12,7 @@ from memsvc.errors import InvalidArgument
 from memsvc.patterns.sentences import sentences
 from memsvc.v1.memory_pb2 import SECTION_HANDOFF, SECTION_RULES, SECTION_USER, Section
 from memsvc.v1.record_pb2 import KIND_FIX, KIND_NONE, KIND_RULE, KIND_USER
-from tests.support import notes, texts
+from tests.support import notes, records_in, texts
 
 RULE = "Rule: tabs are for makefiles only."
 TURN = f"Reformat the parser. {RULE} Then push the branch."
@@ -110,7 +110,7 @@ def test_forgetting_a_turn_takes_its_statement(told, by):
     client, turn, _ = told
     client.update(turn, tags="wrong")
     assert client.forget(**{by: {"ids": turn, "tags": "wrong", "source": "user"}[by]}).removed == 2
-    assert not list(client.export())
+    assert not records_in(client)
 
 
 @pytest.mark.parametrize("sparing", [{"kinds": "none"}, {"pinned": False}])

@@ -7,7 +7,7 @@ import pytest
 from memsvc.api.context import CallContext
 from memsvc.engine.records import links
 from memsvc.v1.memory_pb2 import StoreResponse
-from tests.support import texts
+from tests.support import records_in, texts
 
 PORT = "The staging database listens on port {}."
 CUT = "The release branch is cut on {}."
@@ -128,7 +128,7 @@ def test_an_echo_leaves_nothing_behind(memory):
     assert texts(memory.brief(exclude_session_id="day-1")) == ["The user lives at 14 Alder Row."]
     assert memory.forget(tags="chat").removed == 0
     memory.forget(tags="address")
-    assert not list(memory.export())
+    assert not records_in(memory)
 
 
 def test_an_assistants_sighting_goes_with_the_persons_words(memory):
