@@ -120,7 +120,7 @@ def _count(stats: RecallStats, joint: JointRecall) -> None:
         stats.candidates += ranked
         stats.deduplicated += pipeline.repeats
         stats.below_min_relevance += ranked - len(order) - len(brought)
-        left_out += max(len(order) - pipeline.folded - len(pipeline.taken), 0)
+        left_out += pipeline.did_not_fit
         relevant += len(order)
     if stats.returned < joint.params.budget.most:
         stats.did_not_fit = left_out

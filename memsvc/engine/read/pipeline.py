@@ -55,7 +55,7 @@ class RecallPipeline:
         self.room = params.budget.tokens
         self.taken: list[Candidate] = []
         self.repeats = 0  # candidates dropped as repeats of a memory that was taken
-        self.folded = 0  # candidates dropped as repeats of any better candidate
+        self.did_not_fit = 0  # candidates that the budget kept out
         # This comes first, since a new store's index has no dimension until the embedder is loaded.
         self._embed = QueryEmbeddings(core, view.namespace)
         self._parts = parts_of(params.text, view.search.holders)
@@ -100,8 +100,7 @@ class RecallPipeline:
         # Concurrent recalls take turns at this step. The later steps may embed passages, which can
         # run in parallel.
         with self._turn():
-            facts = self._facts()
-        self.folded = sum(each.repeats for each in facts)
+            facts, unread = self._facts()
         others = [each for each in facts if each.id not in sent]
         room = self.room
         for at, each in enumerate(others[: self._budget.most]):
@@ -118,6 +117,7 @@ class RecallPipeline:
         if fillers := self._take_fillers(left_out[:MOST_FILLERS]):
             rest = later_first(rest + fillers)
         self.repeats = sum(each.repeats for each in [*rest, *(f for f in facts if f.id in sent)])
+        self.did_not_fit = len(others) - len(rest) + unread
         return rest
 
     def _packed(self, others: list[Candidate]) -> list[int]:
@@ -169,8 +169,8 @@ class RecallPipeline:
             intents = self._core.intents
             return rank(query, pool, self._depth, bits, intents, self.params.recency_weight)
 
-    def _facts(self) -> list[Candidate]:
-        """Enough distinct candidates to fill the budget, best first.
+    def _facts(self) -> tuple[list[Candidate], int]:
+        """Enough distinct candidates to fill the budget, best first, and how many were not read.
 
         Reads more of the ranking, and then searches deeper, until there are enough or no more.
         """
@@ -181,6 +181,7 @@ class RecallPipeline:
             costs = np.where(sizes, sizes, ranking.tokens[order]) + budget.overhead
             listed = shortlist(costs, budget.tokens, budget.most, reach)
             read = self.candidates.read(order[listed], companions=True)
+            unread = len(set(order.tolist()) - {each.place for each in read})
             if self.taken:  # keep the memory already sent first, so its repeats fold into it
                 sent = self.taken[0]
                 read = [each for each in read if not turns.is_within(each, sent)]
@@ -188,14 +189,14 @@ class RecallPipeline:
             facts = self._distinct(read)
             fitting = [cost for cost in map(self._cost, facts) if cost <= budget.tokens]
             if len(fitting) >= budget.most or sum(fitting) >= budget.tokens:
-                return facts
+                return facts, unread
             if len(shortlist(costs, budget.tokens, budget.most, reach * GROWTH)) > len(listed):
                 reach *= GROWTH
                 self._call.check()
                 continue
             has_more = len(ranking.ids) >= self._depth and len(order) >= self._depth // 2
             if not has_more or sum(map(self._cost, facts)) >= budget.tokens:
-                return facts
+                return facts, unread
             self._depth *= GROWTH
             self.candidates = self._rank()
 

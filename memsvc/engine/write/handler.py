@@ -102,7 +102,7 @@ class Writer:
                     previous = placed[-1].record if placed else None
                     turn = self._provenances[place].turn
                     turn_id = placed[turn].id if isinstance(turn, int) else turn
-                    write = self._completed(each, turn_id, is_new=bool(new_texts[place]))
+                    write = replace(each, turn_id=turn_id) if turn_id else each
                     placed.append(self._place(batch, write, place, previous))
                     if turn_id and placed[-1].id:
                         turns.link_statement(txn, turn_id, placed[-1].record)
@@ -140,14 +140,12 @@ class Writer:
         with self._call.stage("search"):
             txn.fetch(self._neighbours.prepare(txn.view, texts))
 
-    def _completed(self, write: IncomingWrite, turn_id: str | None, is_new: bool) -> IncomingWrite:
-        """The write with its `turn_id` if it is a statement, or else with a predicted kind.
+    def _labelled(self, write: IncomingWrite) -> IncomingWrite:
+        """The write with a predicted kind, if a caller stored it without one.
 
-        A kind is predicted only for a new text that a caller stored without one.
+        Exact repeats skip this, which spares them the embedding model.
         """
-        if turn_id:
-            return replace(write, turn_id=turn_id)
-        if is_new and write.authority is Authority.STORED and not write.label:
+        if write.authority is Authority.STORED and not (write.label or write.turn_id):
             return replace(write, label=self._embeddings.classifier.label_of_note(write.entry.text))
         return write
 
@@ -174,12 +172,13 @@ class Writer:
         if upsert.declares(write.entry):
             placed = self._upserted(batch, write, place)
         elif question and is_bare(write.entry.text):
-            placed = _answering(batch, write, question)
+            placed = _answering(batch, self._labelled(write), question)
         elif record := batch.repeat(write):
             placed = repeated(record)
         elif place in self._excerpted:
             placed = _unjudged(batch, write, "its statements are judged in its place")
         else:
+            write = self._labelled(write)
             draft = sightings.new_record(write, batch.txn.now)
             near, verdict = self._review(batch, write, draft, may_merge=True)
             placed = merging.place(batch, write, draft, verdict)
@@ -192,6 +191,8 @@ class Writer:
     def _upserted(self, batch: WriteBatch, write: IncomingWrite, place: int) -> Placed:
         """Write an entry that has a key or `supersedes`, and link the memories it contradicts."""
         is_new_key = bool(write.entry.key) and batch.txn.holder(write.entry.key) is None
+        if not _repeats_its_key(batch.txn, write.entry):
+            write = self._labelled(write)
         placed = upsert.place(batch, write, f"entries[{place}].")
         if placed.outcome == pb.OUTCOME_DUPLICATE or placed.live_id:
             return placed

@@ -289,6 +289,23 @@ def test_a_caller_may_give_the_kind_and_the_model_gives_it_otherwise(memory):
             memory.forget(kinds=[unknown])
 
 
+@pytest.mark.parametrize("apart", [{"source": "bob"}, {"key": "home"}])
+def test_a_copy_that_does_not_merge_gets_a_kind_too(memory, apart):
+    memory.store("I live in Oslo.", source="ann")
+    memory.store("I live in Oslo.", **apart)
+    assert [each.kind for each in memory.list()] == [KIND_USER, KIND_USER]
+
+
+@pytest.mark.parametrize("query", ["rule", "reformat the parser and push the branch"])
+def test_a_turn_or_statement_that_another_stands_for_was_not_kept_out_by_the_budget(
+    labelled, fake, query
+):
+    fake.remember(talk(f"{TURN} Rule: lids dry slowly."), session_id="s")
+    recall = fake.recall(query, min_relevance=0)
+    assert 0 < len(list(recall)) < len(list(fake.list()))
+    assert recall.stats.did_not_fit == 0
+
+
 def test_what_an_extractor_keeps_is_briefed_under_its_kind(fake):
     found = [{"text": "Cracks: dry it slower", "kind": "fix"}, "Kiln 4"]
     fake._transport._engine.core.extractor = lambda messages: found
