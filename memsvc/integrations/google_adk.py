@@ -118,6 +118,7 @@ class MemsvcMemoryService(BaseMemoryService):
         namespace = self._namespace(app_name, user_id)
         if not memory_id:
             raise InvalidArgument("memory_id: is empty; give an id from search_memory")
+        await self._service.settle()
         await self._service.timed(self._client.forget(keys=memory_id, namespace=namespace))
         if _ID.fullmatch(memory_id):
             await self._service.timed(self._client.forget(memory_id, namespace=namespace))

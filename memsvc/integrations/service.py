@@ -1,30 +1,26 @@
 """What the agent adapters share: a namespace for each user, timeouts, and tolerance of outages."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import quote
 
 from memsvc.api import limits
 from memsvc.client import AsyncClient
 from memsvc.errors import (
-    Cancelled,
     DeadlineExceeded,
     InvalidArgument,
     MemsvcError,
-    ResourceExhausted,
-    Unavailable,
 )
+from memsvc.integrations.unsent import TRANSIENT, Write, log, unsent_of
 
 T = TypeVar("T")
 
 TIMEOUT = 5.0
 # The errors that count as an outage. Any other, such as a wrong API key, is the caller's to fix.
-OUTAGES = (Unavailable, DeadlineExceeded, ResourceExhausted, Cancelled, MemsvcError)
+OUTAGES = (*TRANSIENT, MemsvcError)
 
-log = logging.getLogger("memsvc.integrations")
 _running: set[asyncio.Task[None]] = set()  # the event loop holds its tasks only weakly
 
 
@@ -38,6 +34,7 @@ class Service:
             raise InvalidArgument("timeout: must be a positive number of seconds")
         self.client, self._timeout, self._required = client, timeout, required
         self._writes: set[asyncio.Task[None]] = set()
+        self._unsent = unsent_of(client)
 
     @contextmanager
     def optional(self, what: str) -> Iterator[None]:
@@ -66,14 +63,26 @@ class Service:
 
         return await self.timed(collect())
 
-    async def write(self, what: str, writing: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Run a write, waiting up to the timeout. A slower one continues in the background."""
+    async def write(self, what: str, writing: Write) -> None:
+        """Run a write, waiting up to the timeout. A slower one continues in the background.
+
+        One that meets an outage is kept and sent again later, so it must be safe to repeat.
+        """
+
+        async def write_or_keep() -> None:
+            try:
+                await self._unsent.send()
+                await writing()
+            except TRANSIENT:
+                if not self._required:
+                    self._unsent.keep(writing)
+                raise
 
         def report(task: asyncio.Task[None]) -> None:
             if error := "it was cancelled" if task.cancelled() else task.exception():
                 log.warning("%s failed after the agent had gone on: %s", what, error)
 
-        task = asyncio.create_task(writing())
+        task = asyncio.create_task(write_or_keep())
         for tasks in (_running, self._writes):
             tasks.add(task)
             task.add_done_callback(tasks.discard)
@@ -85,9 +94,14 @@ class Service:
                 task.add_done_callback(report)
 
     async def settle(self) -> None:
-        """Wait for the background writes, so that a removal that follows cannot overtake them."""
+        """Finish all earlier writes, so that a removal that follows cannot overtake them."""
         if self._writes:
             await self.timed(asyncio.wait(self._writes))
+        await self.catch_up()
+
+    async def catch_up(self) -> None:
+        """Send the writes that were kept during an outage. Raises if it has not ended."""
+        await self.timed(self._unsent.send())
 
 
 def namespace_of(root: str, *ids: str, field: str = "user_id") -> str:

@@ -1,5 +1,6 @@
 """Brief and Recall before a model's turn, and Remember after it, for any runtime."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -80,6 +81,8 @@ class UserMemory:
         The profile does not depend on the prompt, so the first lines stay the same.
         """
         seen, shown = "\n".join(history), list[Match]()
+        with self._service.optional("earlier writes, for now"):
+            await self._service.catch_up()
         with self._service.optional("memories"):
             profile = await self._profile(namespace)
             shown = fitting([_match(m) for m in profile if not _is_in(m, seen)], self._room)
@@ -98,10 +101,16 @@ class UserMemory:
         said: Iterable[Said],
         metadata: dict[str, str] | None = None,
     ) -> None:
+        start = time.monotonic()
+
         async def write() -> None:
             for batch in batches(messages):
                 await self._client.remember(
-                    batch, session_id=session_id, metadata=metadata, namespace=namespace
+                    batch,
+                    session_id=session_id,
+                    metadata=metadata,
+                    waited_seconds=time.monotonic() - start,
+                    namespace=namespace,
                 )
 
         if messages := list(_messages(said)):
@@ -119,6 +128,7 @@ class UserMemory:
         """Remove the memories of turns that an edited or regenerated history no longer has."""
         if last := list(_messages(history))[-LAST_MESSAGES:]:
             with self._service.optional("a look at what was rewound"):
+                await self._service.settle()
                 await self._service.timed(
                     self._client.rewind(history=last, session_id=session_id, namespace=namespace)
                 )

@@ -161,6 +161,13 @@ def test_an_outage_stops_the_agent_only_if_asked_to(chat, outage):
     assert seen["prompts"] == [[]]
 
 
+@pytest.mark.parametrize("fresh", [True, False])
+def test_a_turn_during_an_outage_is_remembered_once_after_it(chat, memory, fresh):
+    chat({"say": FACT, "replies": ["Noted."], "down": True}, ASK | {"fresh": fresh})
+    assert texts(found := list(memory.list())) == [FACT, ANSWERED]
+    assert [each.count for each in memory.get(found[0].id).sightings] == [1]
+
+
 def test_a_write_that_fails_stops_the_agent_if_asked_to(chat, server):
     seen = chat(ASK, job={"strict": True, "key": server.key("read", "*")})
     assert seen["error"].startswith("PermissionDeniedError")

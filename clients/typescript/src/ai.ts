@@ -9,6 +9,7 @@ import { framed, OPEN } from "./framing.js";
 import type { RememberRequest } from "./generated/memsvc/v1/memory.js";
 import { memoriesFor, PROFILE_SHARE, type RecallOptions, wellFormed } from "./recalling.js";
 import type { Input } from "./requests.js";
+import { isOutage, Unsent } from "./unsent.js";
 
 export interface MemoryOptions {
   /** Whose memory it is, such as `users/ann`. Required, so that users never share one by accident. */
@@ -135,7 +136,10 @@ class UserMemory {
     const isFirstStep = isAwaitingAnswer(params.prompt);
     // What a summary stands for was not taken back.
     const recent = params.prompt.slice(roles.lastIndexOf(SUMMARY) + 1, at + 1);
-    if (isFirstStep) await this.#rewind(spoken(recent), params.abortSignal);
+    if (isFirstStep) {
+      await Unsent.of(this.#client).send(this.#timeoutMs);
+      await this.#rewind(spoken(recent), params.abortSignal);
+    }
     const isKnown = !isFirstStep && this.#turn.conversation === conversation;
     const query = spoken([asked])[0]?.content ?? "";
     const frame = isKnown ? this.#turn.frame : await this.#recall(query, said, params.abortSignal);
@@ -154,10 +158,10 @@ class UserMemory {
     const isNews = answer.length > 0 || isAwaitingAnswer(prompt);
     if (remember === false || !isNews || !messages.length) return;
     const request = { ...remember, namespace, sessionId, messages };
-    await this.#attempt(
-      this.#client.remember(request, { signal, timeoutMs: this.#timeoutMs }),
-      signal,
-    );
+    const saidAt = new Date();
+    const writing = this.#client.remember(request, { signal, timeoutMs: this.#timeoutMs });
+    await this.#attempt(writing, signal); // if it throws, the caller knows, and nothing is kept
+    if (await writing.then(() => false, isOutage)) Unsent.of(this.#client).keep(request, saidAt);
   }
 
   /** Removes the memories of what an edited or regenerated history has left behind. */

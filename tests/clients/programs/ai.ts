@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 
 import * as ai from "ai";
 import * as mocks from "ai/test";
-import { connect } from "memsvc";
+import { connect, UnavailableError } from "memsvc";
 import { markSpeakers, type MemoryOptions, memoryMiddleware } from "memsvc/ai";
 
 interface Turn {
@@ -18,10 +18,13 @@ interface Turn {
   keep?: number;
   /** Adds a summary of the SDK's to the history. */
   summary?: string;
+  /** Every `Remember` fails during this turn. */
+  down?: boolean;
 }
 
 const job = JSON.parse(readFileSync(0, "utf8"));
 const client = connect({ address: job.address, apiKey: job.key });
+const remember = client.remember.bind(client);
 const usage = { inputTokens: {}, outputTokens: {} };
 const look = ai.tool({
   inputSchema: ai.jsonSchema({ type: "object" }),
@@ -103,6 +106,7 @@ try {
   for (const turn of job.turns as Turn[]) {
     const prompts: unknown[] = [];
     seen.prompts.push(prompts);
+    client.remember = turn.down ? () => Promise.reject(new UnavailableError("down")) : remember;
     history = history.slice(0, turn.fresh ? 0 : turn.keep);
     if (turn.summary) history.push((ai as any).createSummaryMessage(turn.summary));
     history.push({ role: "user", content: turn.say });

@@ -6,7 +6,9 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -155,6 +157,38 @@ async def test_memory_is_back_after_an_outage(agent, outage):
     outage.refused = ()
     await agent.run("ann", "second", WHERE)
     assert HOME in agent.inputs[0]
+
+
+@pytest.mark.parametrize("kind", ["refused", "lost"])
+async def test_a_turn_during_an_outage_is_remembered_once_after_it(agent, outage, stored, kind):
+    setattr(outage, kind, ["Remember"])
+    await agent.run("ann", "first", HOME)
+    setattr(outage, kind, ())
+    await agent.run("ann", "second", WHERE)
+    assert HOME in agent.inputs[0]
+    assert stored().count(HOME) == 1
+
+
+async def test_a_write_that_waits_does_not_stop_recall(agent, outage):
+    await agent.run("ann", "first", HOME)
+    outage.refused = ["Remember"]
+    await agent.run("ann", "first", "I have a cat named Miso")
+    await agent.run("ann", "second", WHERE)
+    assert HOME in agent.inputs[0]
+
+
+async def test_a_turn_that_waits_is_dropped_if_its_user_is_forgotten(
+    agent, outage, stored, admin, monkeypatch
+):
+    await agent.run("ann", "first", "I have a cat named Miso")
+    outage.refused = ["Remember"]
+    await agent.run("ann", "first", HOME)
+    outage.refused = ()
+    admin.forget(all=True, namespace_prefix="app")
+    a_minute_later = SimpleNamespace(monotonic=lambda: time.monotonic() + 60)
+    monkeypatch.setattr("memsvc.integrations.user_memory.time", a_minute_later)
+    await agent.run("ann", "second", WHERE)
+    assert HOME not in stored()
 
 
 async def test_a_slow_write_ends_behind_the_agent(runtime, client, engine, stored, monkeypatch):

@@ -89,6 +89,15 @@ async def test_a_bad_entry_is_refused_with_its_batch(service, stored, bad):
     assert stored() == []
 
 
+async def test_entries_wait_out_an_outage_and_do_not_overtake_a_delete(service, outage, stored):
+    outage.refused = RPCS
+    await service.add_memory(memories=[entry(HOME, id="home"), entry("I play chess")], **ANN)
+    outage.refused = ()
+    await service.delete_memory(memory_id="home", **ANN)
+    await found(service, "chess")
+    assert stored() == ["I play chess"]
+
+
 async def test_an_empty_query_finds_nothing(service):
     await service.add_memory(memories=[entry(HOME)], **ANN)
     assert await found(service, " ") == []
