@@ -6,6 +6,7 @@ RIVALS := mem0 mcp-memory-service mempalace
 RIVALS_PYTHON ?= /usr/bin/python3
 # Programs that `.ci/install` puts into the checkout come after the machine's own.
 export PATH := $(PATH):$(CURDIR)/.tools/conda/bin:$(CURDIR)/.tools/valkey/bin:$(CURDIR)/.tools/node/bin
+export PATH := $(PATH):$(CURDIR)/.tools/firefox/bin
 export PYTHON
 # Tests start dozens of processes, which would each compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE

@@ -2,9 +2,9 @@
 
 import { add } from "./add.js";
 import { call, dropKey, hasKey, setKey } from "./api.js";
-import { brief } from "./brief.js";
 import { browse } from "./browse.js";
 import { button, el, field, fill, form, input, problem, select } from "./dom.js";
+import { follow } from "./live.js";
 import { memory } from "./memory.js";
 import { clearNotice } from "./notice.js";
 import { overview } from "./overview.js";
@@ -14,6 +14,8 @@ import { tryRecall } from "./recall.js";
 import { review } from "./review.js";
 import { session, sessions } from "./sessions.js";
 import "./shortcuts.js";
+import { statistics } from "./statistics.js";
+import { Watch } from "./watch.js";
 
 // For each: what draws it, its title, and its tab if that is another view's.
 const VIEWS = new Map([
@@ -21,8 +23,8 @@ const VIEWS = new Map([
   ["review", [review, "Review"]],
   ["browse", [browse, "Browse"]],
   ["recall", [tryRecall, "Recall"]],
-  ["brief", [brief, "Briefing"]],
   ["sessions", [sessions, "Sessions"]],
+  ["statistics", [statistics, "Statistics"]],
   ["memory", [memory, "Memory", "browse"]],
   ["add", [add, "Add a memory", "browse"]],
   ["session", [session, "Session", "sessions"]],
@@ -30,23 +32,31 @@ const VIEWS = new Map([
 const main = document.querySelector("main");
 let leaving = new AbortController();
 
+const address = () => location.hash.match(/^#?(?<named>[^?]*)\??(?<query>.*)/).groups;
+
 async function show() {
   const place = arrive();
   leaving.abort();
   clearNotice();
   const { signal } = (leaving = new AbortController());
-  const [, named, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
+  const { named } = address();
   const view = VIEWS.has(named) ? named : "overview";
   const [draw, title, tab = view] = VIEWS.get(view);
   main.ariaBusy = "true";
-  let content;
+  let content, keepUp;
   try {
     const asked = [call("memory/describe", {}, signal), call("memory/list_namespaces", { page_size: 1000 }, signal)];
-    const page = new Page(new URLSearchParams(query), place, signal, ...(await Promise.all(asked)));
+    const known = await Promise.all(asked);
+    const pageAt = (at) => new Page(new URLSearchParams(address().query), at, signal, ...known);
+    const [page, watch] = [pageAt(place), new Watch()];
     showHeader(tab, page);
+    await watch.start(page.namespace, signal);
+    const { token } = watch;
+    keepUp = () => follow(watch, token, (at) => draw(pageAt(at)), signal);
     content = await draw(page);
   } catch (error) {
-    content = error.code === "UNAUTHENTICATED" ? askForKey() : [problem(error), button("Try again", show)];
+    if (error.code === "UNAUTHENTICATED") [content, keepUp] = [askForKey(), null];
+    else content = [problem(error), button("Try again", show)];
   }
   if (signal.aborted) return;
   const typedIn = main.contains(document.activeElement) && document.activeElement.name;
@@ -59,6 +69,7 @@ async function show() {
     (same || main.querySelector("[data-first]") || main).focus({ preventScroll: true });
   }
   place.restore();
+  keepUp?.();
 }
 
 function showHeader(tab, page) {

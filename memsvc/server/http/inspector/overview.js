@@ -1,48 +1,62 @@
-// What wants a review in a namespace, what it holds, and what the next decay pass would do to it.
+// The opening view: the briefing that an agent gets, with the turn behind each line, and what wants a review.
 
-import { button, el, fill, heading, panel, problem, quiet } from "./dom.js";
-import { LEVELS, addLink, bars, commonestFirst, counted, firstSteps, memoryLink, number } from "./parts.js";
+import { Reworded, update } from "./changes.js";
+import { button, el, field, fill, form, heading, input, numeric, quiet } from "./dom.js";
+import { act } from "./notice.js";
+import { about, addLink, counted, firstSteps, memoryLink, number, preview, wordsOf } from "./parts.js";
+import { go } from "./place.js";
 import { KINDS, sizeOf, waiting } from "./queue.js";
+import { tagSuggestions } from "./tags.js";
+import { turnLink } from "./turns.js";
 
-const SHOWN = 6; // of the tags, and of the sources
-const MOST_COUNTED = 1000; // by Stats
-const PREVIEWED = 5;
+// For each: its title, and the button that takes a line out of it.
+const SECTIONS = {
+  SECTION_PINNED: ["Pinned and keyed"],
+  SECTION_RULES: ["Rules", "This is no rule"],
+  SECTION_USER: ["About the user", "Leave this out"],
+  SECTION_FACTS: ["Facts and fixes", "Leave this out"],
+  SECTION_HANDOFF: ["Last session"],
+};
+const MOST_QUOTED = 200; // turns, each of which takes a call
+// Of a turn, on each side of its statement: whole words, up to 120 characters.
+const [WORDS_BEFORE, WORDS_AFTER] = [/(?<!\S).{0,120}$/su, /^.{0,120}(?!\S)/su];
 
 export async function overview(page) {
-  const stats = await page.call("memory/stats");
-  const title = heading("Overview", addLink(page));
-  if (!stats.total_memories) return [title, firstSteps(page)];
-  const levels = Object.entries(LEVELS).map(([level, name]) => [name, stats.by_level[level] ?? 0, page.link("browse", { level })]);
-  const totals = [
-    ["Memories", number(stats.total_memories)],
-    ["Writes folded away", number(stats.writes_folded)],
-    ["Tokens", number(stats.total_tokens)],
-    ["Size", size(Number(stats.total_bytes))],
-  ];
+  const [budget, tag] = [page.budget(), page.params.get("tag")];
+  const { memories, stats } = await page.call("memory/brief", { max_tokens: budget, tags: tag && [tag] });
+  const title = heading("What the agent is told", addLink(page));
+  if (!stats.returned && !(await page.call("memory/list", { page_size: 1 })).memories.length) return [title, firstSteps(page)];
+  const turns = await turnsOf(page, memories);
+  const outcome = stats.returned ? counted(stats.returned, "memory", "memories") : `Nothing came back: ${stats.note}.`;
+  const leftOut = stats.returned && stats.did_not_fit ? ` · ${number(stats.did_not_fit)} more did not fit` : "";
+  const sections = Object.entries(SECTIONS).map(([section, [name, dismissal]]) => {
+    const lines = memories.filter((memory) => memory.section === section);
+    const cards = lines.map((memory) => line(page, memory, turns.get(memory.turn_ids[0]), dismissal));
+    return cards.length > 0 && el("section.lines", {}, el("h2", {}, name), el("ol", { "aria-label": `Briefing: ${name}` }, cards));
+  });
   return [
     title,
-    panel(
-      "To review",
-      el("div.tiles", {}, [...KINDS].map(([name, kind]) => tile(page, name, kind))),
-      stats.review_queue > 0 && quiet(`${counted(stats.review_queue, "memory has", "memories have")} yet to be checked for conflicts.`),
-    ),
-    el("dl.figures", {}, totals.map(([name, value]) => el("div.panel", {}, el("dt", {}, name), el("dd", {}, value)))),
+    el("div.tabs", { role: "navigation", "aria-label": "To review" }, [...KINDS].map(([name, kind]) => tile(page, name, kind))),
     el(
-      "div.grid",
-      {},
-      panel("Sources", commonest(page, stats.by_source, "source")),
-      panel("Tags", commonest(page, stats.by_tag, "tag")),
-      panel("Memories by level", bars(levels)),
-      page.isAdmin && panel("The next decay pass", nextPass(page)),
+      "details.budget",
+      { open: page.params.has("budget") },
+      el("summary", {}, `${number(stats.token_count)} of ${counted(budget, "token")} · ${outcome}${leftOut}`),
+      form(
+        "row",
+        (values) => go(page.link("overview", values)),
+        field("Token budget", numeric("budget", budget, 1, 1e6, 1)),
+        field("Tag", input("tag", tag, { list: "tags" })),
+        tagSuggestions(page),
+        el("button.primary", {}, "Brief"),
+      ),
     ),
-    quiet(`Search: ${stats.index_kind} · Embedder: ${stats.embedder} · Entailment model: ${stats.entailment}`),
+    sections,
+    quiet("Is a rule missing? Open its conversation in ", el("a", { href: page.link("sessions") }, "Sessions"), " and click the sentence."),
   ];
 }
 
-const size = (bytes) => (bytes < 1e6 ? `${number(Math.ceil(bytes / 1e3))} kB` : `${number((bytes / 1e6).toFixed(1))} MB`);
-
 function tile(page, name, kind) {
-  const count = el("strong", {}, "…");
+  const count = el("strong.count", {}, "…");
   const node = el("a.tile", { href: page.link("review", { kind: name }) }, kind.title, " ", count);
   waiting(page, kind).then(
     (queue) => {
@@ -54,48 +68,44 @@ function tile(page, name, kind) {
   return node;
 }
 
-function commonest(page, counts, filter) {
-  const rows = commonestFirst(counts).map(([name, count]) => [name, count, page.link("browse", { [filter]: name })]);
-  if (!rows.length) return quiet(`No memory has a ${filter}.`);
-  const isCut = rows.length >= MOST_COUNTED;
-  const showAll = () => {
-    fill(chart, bars(rows), isCut && quiet(`These are the ${number(MOST_COUNTED)} commonest; there may be more.`));
-    chart.querySelectorAll("a")[SHOWN].focus();
-  };
-  const rest = `Show ${counted(rows.length - SHOWN, `more ${filter}`)}`;
-  const chart = el("div", {}, bars(rows.slice(0, SHOWN)), rows.length > SHOWN && button(rest, showAll, "link"));
-  return chart;
+// By id. A briefing masks secrets, so its turns do too.
+async function turnsOf(page, memories) {
+  const ids = [...new Set(memories.flatMap((memory) => memory.turn_ids.slice(0, 1)))].slice(0, MOST_QUOTED);
+  return new Map(await Promise.all(ids.map(async (id) => [id, await page.live(id, { mask_all_secrets: true })])));
 }
 
-function nextPass(page) {
-  const node = el("div", { "aria-live": "polite" }, quiet("Working it out…"));
-  page.call("memory/decay", { dry_run: true }).then(
-    (pass) => fill(node, passChart(page, pass)),
-    (error) => fill(node, problem(error)),
-  );
-  return node;
+function line(page, memory, turn, dismissal) {
+  const isFromTalk = memory.session_id && (memory.captured || memory.turn_ids.length > 0);
+  const details = about({ ...memory, captured: false, kind: memory.kind === "KIND_FIX" && memory.kind });
+  if (isFromTalk) details.append(turnLink(page, turn ?? memory));
+  const words = el("div", {}, memoryLink(page, memory.id, preview(memory.text)), turn && quotation(turn, memory), details);
+  const card = el("li", { "data-row": memory.id }, words);
+  if (dismissal && page.mayWrite) card.append(button(dismissal, () => act(() => dismiss(page, memory, card))));
+  return card;
 }
 
-function outcome({ before, after }) {
-  if (!after) return "Would be evicted.";
-  return after === before ? "Moves down a level and keeps its words." : `Becomes: ${after}`;
+// The words of the turn around the statement, which ends with words of that turn.
+function quotation(turn, statement) {
+  const [text, said] = [wordsOf(turn), statement.text.split(`${statement.source}: `).at(-1)];
+  const at = text.indexOf(said);
+  if (at < 0) return el("blockquote", { dir: "auto" }, preview(text));
+  const [before, after] = [text.slice(0, at), text.slice(at + said.length)];
+  const [[lead], [trail]] = [before.match(WORDS_BEFORE) ?? [""], after.match(WORDS_AFTER) ?? [""]];
+  const [start, end] = [[lead !== before && "… ", lead], [trail, trail !== after && " …"]];
+  return el("blockquote", { dir: "auto" }, start, el("mark", {}, said), end);
 }
 
-function passChart(page, pass) {
-  const steps = [
-    ["to summary", pass.summarized],
-    ["to keywords", pass.reduced_to_keywords],
-    ["evicted", pass.evicted],
-    ["expired or old history", pass.purged],
-  ];
-  if (!steps.some(([, count]) => count)) return quiet("Nothing is due to fade.");
-  const previews = pass.preview
-    .slice(0, PREVIEWED)
-    .map((fade) => el("li.card", {}, memoryLink(page, fade.id, fade.before), el("p.quiet.text", {}, outcome(fade))));
-  return [
-    bars(steps),
-    pass.tokens_after !== pass.tokens_before &&
-      el("p", {}, `Tokens would go from ${number(pass.tokens_before)} to ${number(pass.tokens_after)}.`),
-    previews.length > 0 && el("details", {}, el("summary", {}, "The first steps"), el("ul.cards", {}, previews)),
-  ];
+// The line stays where it is, struck out, so that no other slides under the pointer.
+async function dismiss(page, memory, card) {
+  const isAltered = memory.shortened || memory.text.includes("***");
+  const saysTheSame = (now) => isAltered || [now.text, wordsOf(now)].some((text) => memory.text.startsWith(text));
+  if (card.matches(".dismissed")) return;
+  try {
+    await update(page, [memory], () => ({ kind: "KIND_NONE" }), "The agent is no longer told this.", saysTheSame);
+  } catch (error) {
+    if (error instanceof Reworded) fill(card.querySelector(".text"), preview((memory.text = wordsOf(error.memory))));
+    throw error;
+  }
+  card.classList.add("dismissed");
+  card.lastChild.ariaDisabled = "true";
 }

@@ -3,6 +3,23 @@
 import { call } from "./api.js";
 import { link } from "./place.js";
 
+const pending = new Set();
+
+// Notes work that a view waits for.
+export function track(work) {
+  const ended = work.catch(() => null).then(() => pending.delete(ended));
+  pending.add(ended);
+  return work;
+}
+
+// Resolves once no view waits for anything, and what they waited for is drawn.
+export async function callsEnded() {
+  while (pending.size) {
+    await Promise.all(pending);
+    await new Promise((resolve) => setTimeout(resolve));
+  }
+}
+
 export class Page {
   constructor(params, place, signal, caller, listed) {
     Object.assign(this, { params, place, signal, key: caller.api_key, store: caller.store });
@@ -20,16 +37,24 @@ export class Page {
     this.knowsEveryNamespace = known.length > 0 && !listed.next_page_token;
   }
 
-  call = (route, body) => call(route, { namespace: this.namespace, ...body }, this.signal);
+  call = (route, body) => track(call(route, { namespace: this.namespace, ...body }, this.signal));
   // Leaving the view does not cancel a change, whose outcome nobody would then know.
-  change = (route, body) => call(route, { namespace: this.namespace, ...body });
+  change = (route, body) => track(call(route, { namespace: this.namespace, ...body }));
   link = (view, more) => link(view, this.namespace, more);
   get = async (id, more) => (await this.call("memory/get", { id, ...more })).memory;
 
+  // A number in the address, or `usual` if it is missing, is none, or is out of bounds.
+  number(name, usual, least, most) {
+    const value = Number(this.params.get(name) || NaN);
+    return value >= least && value <= most ? value : usual;
+  }
+
+  budget = () => Math.floor(this.number("budget", 2000, 1, 1e6));
+
   // The memory, or null if it is gone or replaced.
-  async live(id) {
+  async live(id, more) {
     try {
-      const memory = await this.get(id);
+      const memory = await this.get(id, more);
       return memory.replaced_by ? null : memory;
     } catch (error) {
       if (error.code === "NOT_FOUND") return null;

@@ -5,7 +5,7 @@ import { button, el, fill, problem, quiet } from "./dom.js";
 import { focusRow } from "./place.js";
 
 export const LEVELS = { LEVEL_FULL: "full", LEVEL_SUMMARY: "summary", LEVEL_KEYWORDS: "keywords" };
-const KINDS = { KIND_RULE: "rule", KIND_FACT: "fact", KIND_USER: "about the user", KIND_FIX: "fix" };
+export const KIND_NAMES = { KIND_RULE: "rule", KIND_FACT: "fact", KIND_USER: "about the user", KIND_FIX: "fix" };
 const PREVIEW = /^.{0,600}/su; // whole characters, where a slice could halve an emoji
 const PAGE_SIZE = 50;
 
@@ -24,7 +24,7 @@ export function preview(text) {
 export function badges(memory) {
   const isOutdated = memory.outdated_by.length > 0;
   return [
-    KINDS[memory.kind] && el("span.badge", {}, KINDS[memory.kind]),
+    KIND_NAMES[memory.kind] && el("span.badge", {}, KIND_NAMES[memory.kind]),
     memory.key && el("span.badge", {}, `key: ${memory.key}`),
     memory.tags.map((tag) => el("span.badge.tag", {}, tag)),
     memory.pinned && el("span.badge", {}, "pinned"),
@@ -66,13 +66,12 @@ export async function paged(page, { route, request, field, label, card, summary 
     }
   }
 
-  await load(Math.max(page.place.rows, PAGE_SIZE));
+  await load(Math.max(page.place.rowsOf(label), PAGE_SIZE));
   return [list, footer];
 }
 
 // A bar chart. Each row is a label, a value, and optionally where the label leads.
-export function bars(rows) {
-  const largest = Math.max(...rows.map(([, value]) => value), 1);
+export function bars(rows, largest = Math.max(...rows.map(([, value]) => value), 1)) {
   const lines = rows.map(([label, value, href]) => {
     const bar = el("span.bar");
     bar.style.width = `${(100 * value) / largest}%`;

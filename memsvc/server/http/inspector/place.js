@@ -34,6 +34,12 @@ export function arrive() {
   return new Place(history.state.id);
 }
 
+// The place of the view that is on the screen, as it is now.
+export function here() {
+  shown.leave();
+  return new Place(shown.id);
+}
+
 const rows = () => [...main.querySelectorAll("[data-row]")];
 const topOf = (row) => row.getBoundingClientRect().top;
 const isInSight = (row) => row.getBoundingClientRect().bottom > 0 && topOf(row) < innerHeight;
@@ -44,6 +50,7 @@ export function focusRow(row, options) {
 
 class Place {
   rows = 0;
+  lists = {}; // the rows of each, by its label
   scroll = 0;
   anchor = null; // a row that was in sight, since rows above it may come and go
 
@@ -51,21 +58,29 @@ class Place {
     Object.assign(this, JSON.parse(sessionStorage.getItem(id)), { id });
   }
 
+  rowsOf = (label) => this.lists[label] ?? 0;
+
   leave() {
     const all = rows();
     const focused = all.find((row) => row.contains(document.activeElement) && isInSight(row));
     const row = focused ?? (scrollY > 0 && all.find(isInSight));
     const anchor = row && { id: row.dataset.row, index: all.indexOf(row), top: topOf(row), hasFocus: Boolean(focused) };
-    sessionStorage.setItem(this.id, JSON.stringify({ rows: all.length, scroll: scrollY, anchor }));
+    const lists = Object.fromEntries(all.map(({ parentNode: list }) => [list.ariaLabel, list.childElementCount]));
+    sessionStorage.setItem(this.id, JSON.stringify({ rows: all.length, lists, scroll: scrollY, anchor }));
+  }
+
+  // Returns the anchor's row, if that is still there.
+  scrollBack() {
+    const row = rows().find((each) => each.dataset.row === this.anchor?.id);
+    scrollTo(0, row ? scrollY + topOf(row) - this.anchor.top : this.scroll);
+    return row;
   }
 
   // Call it once the rows are on the screen.
   restore() {
     shown = this;
-    const { anchor } = this;
-    const all = rows();
-    const row = all.find((each) => each.dataset.row === anchor?.id);
-    scrollTo(0, row ? scrollY + topOf(row) - anchor.top : this.scroll);
-    if (anchor?.hasFocus) focusRow(row ?? all[anchor.index] ?? all.at(-1), { preventScroll: true });
+    const [row, all] = [this.scrollBack(), rows()];
+    if (this.anchor?.hasFocus) focusRow(row ?? all[this.anchor.index] ?? all.at(-1), { preventScroll: true });
+    if (!this.rows) main.querySelector("[data-target]")?.scrollIntoView({ block: "center" });
   }
 }

@@ -2,17 +2,19 @@
 
 import { stream } from "./api.js";
 import { el, field, fill, form, heading, input, numeric, problem } from "./dom.js";
+import { track } from "./page.js";
 import { counted, memoryCard, number } from "./parts.js";
 import { go } from "./place.js";
 import { legend, reasons } from "./scores.js";
 import { tagSuggestions } from "./tags.js";
 
 export async function tryRecall(page) {
-  const { query, budget = "2000", recency = "0.1", floor = "0", tag } = Object.fromEntries(page.params);
+  const { query, tag } = Object.fromEntries(page.params);
+  const [budget, recency, floor] = [page.budget(), page.number("recency", 0.1, 0, 1), page.number("floor", 0, 0, 1)];
   const results = el("div");
   if (query) {
     const request = { namespace: page.namespace, query, tags: tag && [tag], explain: true, peek: true };
-    const done = showResults(page, results, { ...request, max_tokens: +budget, recency_weight: +recency, min_relevance: +floor });
+    const done = track(showResults(page, results, { ...request, max_tokens: budget, recency_weight: recency, min_relevance: floor }));
     if (page.place.rows) await done; // a reader who comes back needs the rows to find their place
   }
   return [
@@ -43,7 +45,8 @@ async function showResults(page, results, request) {
   try {
     for await (const { memories, stats } of stream("memory/recall", request, page.signal)) {
       found.push(...memories);
-      list.append(...memories.map((memory) => memoryCard(page, memory, reasons(memory))));
+      const lenders = await Promise.all(memories.map(({ explanation: { lent_by } }) => lent_by && page.live(lent_by)));
+      list.append(...memories.map((memory, at) => memoryCard(page, memory, reasons(page, memory, lenders[at]))));
       fill(key, found.length > 0 && legend(found));
       const used = found.reduce((sum, memory) => sum + memory.tokens, 0);
       bar.value = used;

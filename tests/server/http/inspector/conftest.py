@@ -78,6 +78,13 @@ def page(browser, site):
         yield page
 
 
+@pytest.fixture
+def live(browser, site):
+    """A page that follows the changes of others."""
+    with watched(browser, site, live=True, viewport=WIDE) as page:
+        yield page
+
+
 @pytest.fixture(params=["mouse", "keyboard on a phone"])
 def user(request, browser, site):
     by_mouse = request.param == "mouse"

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect
 
 WIDE, PHONE = {"width": 1060, "height": 760}, {"width": 360, "height": 700}
+UNCHANGED = 'data: {"resume_token": "0"}\n\n'
 WAY_TO = """(target) => {
   const from = document.activeElement;
   const isAfter = from.compareDocumentPosition(target) & Node.DOCUMENT_POSITION_FOLLOWING;
@@ -15,10 +16,15 @@ WAY_TO = """(target) => {
 
 
 @contextmanager
-def watched(browser, server, **options):
-    """A page that fails its test on a script error, a broken policy or a call to another host."""
+def watched(browser, server, live=False, **options):
+    """A page that fails its test on a script error, a broken policy or a call to another host.
+
+    Unless it is `live`, it hears of no change, so that a test can act on an outdated view.
+    """
     faults = []
     with browser.new_context(base_url=f"http://{server.http}", **options) as context:
+        if not live:
+            context.route("**/memory/watch", lambda route: route.fulfill(body=UNCHANGED))
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
@@ -122,6 +128,15 @@ def notice(page):
 
 def listed(page, name="Memories"):
     return page.get_by_role("list", name=name).locator(".text")
+
+
+def behind(page):
+    """The button that shows an update which would have disturbed the reader."""
+    return page.get_by_role("status", name="Updates").get_by_role("button")
+
+
+def line(page, text):
+    return page.locator(".lines li").filter(has=page.locator(".text", has_text=text))
 
 
 def id_of(client, text):

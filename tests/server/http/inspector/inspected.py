@@ -10,6 +10,7 @@ from memsvc.client import Client
 from memsvc.config import Settings
 from memsvc.engine import Engine
 from testkit.corpus import tagged_notes
+from testkit.datasets import rows
 from testkit.fake_secrets import fill
 from tests.support import Clock
 
@@ -26,6 +27,7 @@ TOKEN = fill("ghp_{a36}", random.Random(0))
 LEAK, VAULT = f"The release bot pushes with {TOKEN} from CI.", "The mirror's token is in the vault."
 SIGNED = "The auth service signs its JWTs with RS256"
 RULE = "Never push to main without a review."
+REMARK, PNPM = "The build looks slow today.", "Always use pnpm in this repo, never npm."
 FADED = (
     "The old build server stood in the basement, and everybody complained about its noise. We "
     "talked for a long time about replacing it. It ran Debian 7 on host bld-04. Then we had tea."
@@ -110,3 +112,18 @@ def _write_project(client):
     client.append_messages("standup", {"role": "user", "content": "I grow leeks on my balcony"})
     client.create_session("incident", "structured_episodic")
     client.record_episode("incident", {"situation": {"error": "timeout"}, "action": "restart it"})
+
+
+def remember_project(client, name="depot"):
+    """The sessions of a coding project in which its rules and facts are stated."""
+    exchanges = rows(f"projects/{name}.turns")
+    for each in exchanges:
+        messages = [{"role": role, "content": each[role]} for role in ("user", "assistant")]
+        day = ago(exchanges[-1]["day"] + 1 - each["day"])
+        client.remember(messages, session_id=f"{name}-{each['session']}", occurred_at=day)
+
+
+def remember_talk(client, session_id="chat"):
+    said = {"user": f"{REMARK} {PNPM}", "assistant": "I removed the file and installed again."}
+    messages = [{"role": role, "content": content} for role, content in said.items()]
+    client.remember(messages, session_id=session_id)

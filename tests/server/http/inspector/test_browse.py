@@ -13,8 +13,8 @@ pytestmark = pytest.mark.browser
 
 def test_browse_searches_trims_suggests_and_sorts_by_the_date_that_it_shows(user, shared):
     page, stats = user.page, shared.stats()
-    visit(page, shared, "overview")
-    user.press(f"Show {len(stats.by_tag) - 6} more tags")
+    visit(page, shared, "statistics")
+    user.use(page.get_by_text(f"{len(stats.by_tag) - 6} more tags"))
     user.use(page.get_by_role("link", name="auth", exact=True))
     expect(listed(page)).to_have_count(2)
     user.type("Tags", "  security ", enter=True)

@@ -33,6 +33,10 @@ def test_html_and_script_stay_text_in_every_view(page, empty, make_engine):
     unredacted.store(f"{HOSTILE} {data.TOKEN}", **fields)
     empty.import_(unredacted.export())
     memory_id = empty.store(HOSTILE, metadata={HOSTILE: HOSTILE}, **fields).results[0].id
+    empty.remember(
+        [{"role": "user", "name": HOSTILE, "content": f"Use {HOSTILE}. Why not?"}],
+        session_id=HOSTILE,
+    )
     empty.create_session(HOSTILE)
     empty.append_messages(HOSTILE, {"role": HOSTILE, "content": HOSTILE})
     for view, params in {
@@ -40,7 +44,7 @@ def test_html_and_script_stay_text_in_every_view(page, empty, make_engine):
         "review": {},
         "browse": {"tag": HOSTILE},
         "recall": {"query": HOSTILE},
-        "brief": {},
+        "statistics": {},
         "memory": {"id": memory_id},
         "sessions": {},
         "session": {"id": HOSTILE},
@@ -64,7 +68,7 @@ def views(client):
         "evictions": ("review", {"kind": "evictions"}, "Secrets 2"),
         "browse": ("browse", {"tag": "ops", "level": "LEVEL_FULL"}, "shown"),
         "recall": ("recall", {"query": "How are auth tokens signed?", "budget": 90}, "candidates"),
-        "brief": ("brief", {"budget": 150}, "of 150 tokens"),
+        "statistics": ("statistics", {}, "Entailment model"),
         "history": ("memory", {"id": id_of(client, "depot/city")}, "Timeline"),
         "merged": ("memory", {"id": id_of(client, RICHER)}, "Timeline"),
         "conflict": ("memory", {"id": id_of(client, CONFLICTS[1][0])}, "Timeline"),
