@@ -2,7 +2,8 @@
 
 Each import writes under its own session id, so the sightings in that session show what earlier runs
 wrote. Only those sightings are ever forgotten, so a memory that another source also stated stays. A
-memory that was edited or pinned in the store is never removed.
+memory that was edited, replaced or pinned in the store is never removed, since restoring the file
+would not bring that change back.
 """
 
 import time
@@ -77,7 +78,7 @@ class Changes:
     to_write: list[Note] = field(default_factory=list)
     # To be removed, since no file has their text now.
     retired: list[Held] = field(default_factory=list)
-    # Ids of memories that the files no longer have, but that were edited or pinned in the store.
+    # Ids of memories that the files no longer have, but that were changed in the store.
     kept: set[str] = field(default_factory=set)
     # Old sightings to be replaced by a note, as for a new tag or file name, while the memory keeps
     # its id.
@@ -96,6 +97,7 @@ def compare(
     """
     now = time.time_ns() // 1000
     held = list(_sightings(client, session_id))
+    own_ids = {old.record.id for old in held}
     unread = set(filter(is_unread, {old.sighting.source for old in held} - {session_id}))
     held = [old for old in held if old.sighting.source not in unread]
     facts = {(old.fact, old.sighting.source) for old in held}
@@ -114,9 +116,10 @@ def compare(
     renamed = _Renamed(held, new, {note.entry.source for note in notes})
     for old in (each for each in held if each.unit in changes.to_forget):
         successor = by_fact.get(old.fact) or renamed.successor(old)
+        is_replaced_in_store = old.record.replaced_by and old.record.replaced_by not in own_ids
         if successor and _can_carry(old, successor, now):
             changes.carried.append((old, successor))
-        elif old.is_edited or old.is_pinned_in_store:
+        elif old.is_edited or old.is_pinned_in_store or (is_replaced_in_store and not successor):
             changes.kept.add(old.record.id)
         elif successor is None and old.sighting.source != session_id:  # not a leftover stand-in
             changes.retired.append(old)

@@ -119,6 +119,19 @@ def test_corrections_outlast_a_line_that_has_not_changed(fake, sync):
     assert texts(fake.list()) == ["Green tea", "Cream"]
 
 
+@pytest.mark.parametrize("key", ["", "drink"])
+def test_a_replacement_outlasts_a_file_that_is_cut_short_and_restored(fake, sync, key):
+    whole = rows("Jam", {"text": "Milk", "key": key})
+    sync(whole)
+    milk = ids(fake)["Milk"]
+    fake.store("Cream", **({"key": key} if key else {"supersedes": milk}))
+    before = held(fake)
+    cut = sync(rows("Jam"))
+    sync(whole)
+    assert (texts(fake.list()), held(fake)) == (["Jam", "Cream"], before)
+    assert f"Kept {milk}" in cut.said
+
+
 EDITS = {
     "corrected and pinned": {"text": "Green tea", "pinned": True},
     "corrected": {"text": "Green tea"},
