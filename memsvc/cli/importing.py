@@ -260,6 +260,8 @@ def _load(
         counts = dataclasses.asdict(tally) | ({"retired": retired} if to_sync else {})
         if not chats.messages:
             del counts["statements"]
+        if not tally.rewound:
+            del counts["rewound"]
         output.print_json(counts)
         return
     read = []
@@ -274,6 +276,8 @@ def _load(
     )
     if tally.statements:
         output.say(f"Found {output.count(tally.statements, 'statement')} in the conversations.")
+    if tally.rewound:
+        output.say(f"Removed {output.count(tally.rewound, 'message')} that the chats took back.")
     if queued := _left_for_review(client):
         click.echo(
             f"{queued:,} await review: a server does it, or run `memsvc consolidate`.", err=True
@@ -386,7 +390,8 @@ def _tell_kept(changes: Changes) -> None:
         click.echo(output.printable(f"{line}; --exclude retires them"), err=True)
     for each in sorted(changes.kept):
         click.echo(
-            f"Kept {each}: its piece has changed or gone, but it was edited or pinned in the store",
+            f"Kept {each}: its piece has changed or gone, but it was edited, replaced or pinned in "
+            "the store",
             err=True,
         )
 

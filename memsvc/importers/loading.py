@@ -20,6 +20,7 @@ from memsvc.api.records import IMPORT_SESSION, NEVER
 from memsvc.client import Client
 from memsvc.errors import InvalidArgument, NotFound
 from memsvc.importers.chats import Conversation
+from memsvc.importers.chats.conversation import ExportedMessage
 from memsvc.importers.rows import Note
 from memsvc.text.secrets.screen import Screen, as_stored
 from memsvc.v1.memory_pb2 import ConversationMessage, Entry, Memory, Version
@@ -36,12 +37,14 @@ class Tally:
     skipped: int = 0
     total_memories: int = 0
     statements: int = 0
+    rewound: int = 0
 
     def add(self, later: "Tally") -> None:
         self.stored += later.stored
         self.merged += later.merged
         self.skipped += later.skipped
         self.statements += later.statements
+        self.rewound += later.rewound
         self.total_memories = later.total_memories
 
 
@@ -86,14 +89,23 @@ def naming(notes: Sequence[Note]) -> Iterator[None]:
 
 
 def remember(client: Client, conversation: Conversation) -> Tally:
-    """Send a conversation to `Remember` in batches. The service skips messages it already has."""
+    """Rewind a conversation's abandoned messages, and send the others to `Remember`.
+
+    The service skips abandoned messages that it never had, and live ones that it has already.
+    """
     tally = Tally()
-    messages = (build(ConversationMessage, each) for each in conversation.messages)
-    for batch in batches(messages, BATCH_ENTRIES, BATCH_BYTES):
+    for batch in _in_batches(conversation.abandoned):
+        tally.rewound += client.rewind(batch, session_id=conversation.session_id).rewound
+    for batch in _in_batches(conversation.messages):
         reply = client.remember(batch, session_id=conversation.session_id, tags=conversation.tags)
         tally.add(Tally(reply.stored, reply.merged, reply.skipped, reply.total_memories))
         tally.statements += len(reply.statement_ids)
     return tally
+
+
+def _in_batches(messages: Sequence[ExportedMessage]) -> Iterator[list[ConversationMessage]]:
+    built = (build(ConversationMessage, each) for each in messages)
+    return batches(built, BATCH_ENTRIES, BATCH_BYTES)
 
 
 def _held_values(client: Client, notes: Sequence[Note], now: int) -> Iterator[Note]:

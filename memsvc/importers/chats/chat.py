@@ -3,10 +3,17 @@
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 
 from memsvc.api import limits
 from memsvc.errors import InvalidArgument
-from memsvc.importers.chats.conversation import Conversation, Report, SessionIds, keyword
+from memsvc.importers.chats.conversation import (
+    Conversation,
+    ExportedMessage,
+    Report,
+    SessionIds,
+    keyword,
+)
 from memsvc.text.secrets.masks import masked
 
 _LONGEST_MESSAGE = limits.MESSAGE_BYTES - 16 * limits.KIB  # leaves room for the rest of the request
@@ -38,13 +45,14 @@ class Chat:
                     report.speakers[message["name"]] += 1
                     if keyword(message["name"]) in own_names:
                         message["role"] = "user"
-                if len(message["content"].encode(errors="replace")) > _LONGEST_MESSAGE:
+                if _is_too_long(message):
                     message["content"] = _cut(message["content"], limits.TEXT_BYTES)
                     report.warnings.append(
                         f"{self.name}, conversation {masked(session_id)}: message {number} is too "
                         f"long, and is cut to its first {limits.TEXT_BYTES // limits.KIB} KiB"
                     )
-            yield Conversation(session_id, found.messages, tuple(map(_fitting, found.tags)))
+            tags = tuple(map(_fitting, found.tags))
+            yield Conversation(session_id, found.messages, tags, _to_rewind(found))
 
 
 def check_user(report: Report, me: Collection[str]) -> list[str]:
@@ -63,6 +71,24 @@ def check_user(report: Report, me: Collection[str]) -> list[str]:
             f"no speaker's words become your rules or profile until you say --me NAME; {speakers}"
         ]
     return []
+
+
+def _to_rewind(found: Conversation) -> list[ExportedMessage]:
+    """Return the abandoned messages that `Rewind` cannot mistake for live ones.
+
+    Each needs a time, and must differ from every live message. One that is too long is left out.
+    """
+    identity = itemgetter("role", "content", "occurred_at")
+    live = set(map(identity, found.messages))
+    return [
+        each
+        for each in found.abandoned
+        if each["occurred_at"] and identity(each) not in live and not _is_too_long(each)
+    ]
+
+
+def _is_too_long(message: ExportedMessage) -> bool:
+    return len(message["content"].encode(errors="replace")) > _LONGEST_MESSAGE
 
 
 def _cut(text: str, size: int) -> str:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from memsvc.importers.chats.conversation import (
@@ -17,7 +18,7 @@ from memsvc.importers.chats.conversation import (
     message,
     text_of,
 )
-from memsvc.importers.chats.tree import live_branch
+from memsvc.importers.chats.tree import live_branch, off_branch
 
 # A marker between private-use characters. The app renders it as a citation, a link or pictures.
 _MARKER = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201")
@@ -38,27 +39,49 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
             passed["marked do not remember"] += 1
         else:
             session_id = record.get("conversation_id") or record.get("id") or ""
-            yield Conversation(str(session_id), list(_messages(record, passed)))
+            yield _conversation(str(session_id), record, passed)
 
 
-def _messages(record: Record, passed: Counter[str]) -> Iterator[ExportedMessage]:
-    latest = None
-    for said in _branch(record, passed):
-        content, metadata = inner(said, "content"), inner(said, "metadata")
-        if is_set(metadata.get("is_visually_hidden_from_conversation")):
-            passed["hidden"] += 1
-        elif said.get("recipient") not in (None, "all"):
-            passed["tool call"] += 1
-        elif content.get("content_type") not in (None, "text", "multimodal_text"):
-            passed[kind("content", content["content_type"])] += 1
-        else:
-            words = _unmarked(text_of(content.get("parts")))
-            time = said.get("create_time") or record.get("create_time")
-            for each in message(inner(said, "author").get("role"), words, time, passed):
+def _conversation(session_id: str, record: Record, passed: Counter[str]) -> Conversation:
+    """Return the messages from the root to the current node, and the edited and retried ones."""
+    nodes = {name: inner(node) for name, node in sorted(record["mapping"].items(), key=_created)}
+    parents = {
+        name: str(node["parent"]) if node.get("parent") else None for name, node in nodes.items()
+    }
+    latest: dict[str | None, datetime | None] = {}  # for each node, the latest time up to it
+
+    def messages(name: str, before: str | None, passed: Counter[str]) -> Iterator[ExportedMessage]:
+        latest[name] = latest.get(before)
+        if said := inner(nodes[name], "message"):
+            for each in _message(said, record, passed):
                 # Keep times from going backwards: a reply is often stamped before its question.
-                latest = max(filter(None, (latest, each["occurred_at"])), default=None)
-                each["occurred_at"] = latest
+                latest[name] = max(filter(None, (latest[name], each["occurred_at"])), default=None)
+                each["occurred_at"] = latest[name]
                 yield each
+
+    found = Conversation(session_id, [])
+    branch = live_branch(parents, record.get("current_node"))
+    for name, before in zip(branch, [None, *branch], strict=False):
+        found.messages.extend(messages(name, before, passed))
+    passed.update("on another branch" for n in nodes.keys() - branch if nodes[n].get("message"))
+    for name in off_branch(parents, branch):
+        found.abandoned.extend(messages(name, parents[name], Counter()))
+    return found
+
+
+def _message(said: Record, record: Record, passed: Counter[str]) -> Iterator[ExportedMessage]:
+    """Yield a node's message, unless the user never saw it as one."""
+    content, metadata = inner(said, "content"), inner(said, "metadata")
+    if is_set(metadata.get("is_visually_hidden_from_conversation")):
+        passed["hidden"] += 1
+    elif said.get("recipient") not in (None, "all"):
+        passed["tool call"] += 1
+    elif content.get("content_type") not in (None, "text", "multimodal_text"):
+        passed[kind("content", content["content_type"])] += 1
+    else:
+        words = _unmarked(text_of(content.get("parts")))
+        time = said.get("create_time") or record.get("create_time")
+        yield from message(inner(said, "author").get("role"), words, time, passed)
 
 
 def _unmarked(text: str) -> str:
@@ -77,19 +100,6 @@ def _shown(marker: re.Match[str]) -> str:
                     case [_, str(title), *_]:
                         return marker[1] + title
     return ""
-
-
-def _branch(record: Record, passed: Counter[str]) -> list[Record]:
-    """Return the messages from the root to the current node, leaving out edited and retried
-    ones."""
-    nodes = {name: inner(node) for name, node in sorted(record["mapping"].items(), key=_created)}
-    parents = {
-        name: str(node["parent"]) if node.get("parent") else None for name, node in nodes.items()
-    }
-    branch = live_branch(parents, record.get("current_node"))
-    said = [inner(nodes.pop(name), "message") for name in branch]
-    passed.update("on another branch" for node in nodes.values() if node.get("message"))
-    return list(filter(None, said))
 
 
 def _created(node: tuple[str, object]) -> float:

@@ -35,11 +35,20 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
         if not recognises(record):
             passed["unknown record"] += 1
             continue
-        messages: list[ExportedMessage] = []
-        for said in _branch(record, passed):
-            time = said.get("created_at") or record.get("created_at")
-            messages += message(said.get("sender"), _words(said), time, passed)
-        yield Conversation(str(record.get("uuid") or ""), messages)
+        live, others = _branches(record, passed)
+        yield Conversation(
+            str(record.get("uuid") or ""),
+            list(_messages(record, live, passed)),
+            abandoned=list(_messages(record, others, Counter())),
+        )
+
+
+def _messages(
+    record: Record, nodes: list[Record], passed: Counter[str]
+) -> Iterator[ExportedMessage]:
+    for said in nodes:
+        time = said.get("created_at") or record.get("created_at")
+        yield from message(said.get("sender"), _words(said), time, passed)
 
 
 def _words(said: Record) -> str:
@@ -54,8 +63,8 @@ def _words(said: Record) -> str:
     return text_of(content) or ("" if has_other_parts else text_of(said.get("text")))
 
 
-def _branch(record: Record, passed: Counter[str]) -> list[Record]:
-    """Return the messages of the conversation's current branch.
+def _branches(record: Record, passed: Counter[str]) -> tuple[list[Record], list[Record]]:
+    """Return the messages of the conversation's current branch, and those of all others.
 
     Old exports name no parents, so there each message's parent is the message before it.
     """
@@ -70,5 +79,6 @@ def _branch(record: Record, passed: Counter[str]) -> list[Record]:
         nodes[name], parents[name] = said, str(parent) if parent else previous
         previous = name
     branch = live_branch(parents, record.get("current_leaf_message_uuid"))
-    passed.update(["on another branch"] * (len(nodes) - len(branch)))
-    return [nodes[name] for name in branch]
+    live = [nodes.pop(name) for name in branch]
+    passed.update("on another branch" for _ in nodes)
+    return live, list(nodes.values())

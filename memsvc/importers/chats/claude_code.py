@@ -75,7 +75,7 @@ def read(records: Iterable[Any], passed: Counter[str]) -> Iterator[Conversation]
             seen.add(uuid)
             session_id = str(line.get("sessionId") or session_id)
             sessions[session_id].add(line)
-    yield from (Conversation(name, session.messages()) for name, session in sessions.items())
+    yield from (session.conversation(name) for name, session in sessions.items())
 
 
 def typed(content: object) -> str:
@@ -154,23 +154,18 @@ class _Session:
         if what in ("user", "assistant"):
             self._leaf = name
 
-    def messages(self) -> list[ExportedMessage]:
-        replies: list[list[ExportedMessage]] = []
-        rewound, doubled, last_reply = self._rewound(), self._doubled(), None
+    def conversation(self, session_id: str) -> Conversation:
+        live, abandoned = list[_Node](), list[_Node]()
+        rewound, doubled = self._rewound(), self._doubled()
         for name, node in self._nodes.items():
             if name in doubled:
                 self._passed["doubled turn"] += 1
             elif name in rewound:
                 self._passed.update("on another branch" for _ in node.said)
-            elif node.said:
-                if node.reply_id and node.reply_id == last_reply:
-                    replies[-1] += node.said
-                else:
-                    replies += ([each] for each in node.said)
-                last_reply = node.reply_id
-        for lines in replies:
-            lines[0]["content"] = "\n\n".join(each["content"] for each in lines)
-        return [lines[0] for lines in replies]
+                abandoned.append(node)
+            else:
+                live.append(node)
+        return Conversation(session_id, _messages(live), abandoned=_messages(abandoned))
 
     def _rewound(self) -> set[str]:
         """Return the nodes that the user rewound: prompts off the live branch, and their
@@ -234,6 +229,21 @@ class _Session:
             yield "user", words
         else:
             self._passed["command echo or injected text" if text_parts(content) else "no text"] += 1
+
+
+def _messages(nodes: list[_Node]) -> list[ExportedMessage]:
+    """Return the nodes' messages, with the lines of each reply joined into one."""
+    replies: list[list[ExportedMessage]] = []
+    last_reply = None
+    for node in (each for each in nodes if each.said):
+        if node.reply_id and node.reply_id == last_reply:
+            replies[-1] += node.said
+        else:
+            replies += ([each] for each in node.said)
+        last_reply = node.reply_id
+    for lines in replies:
+        lines[0]["content"] = "\n\n".join(each["content"] for each in lines)
+    return [lines[0] for lines in replies]
 
 
 def _queued(line: Record) -> Record:

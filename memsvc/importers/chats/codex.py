@@ -84,25 +84,31 @@ def _conversation(meta: Record, turns: list[_Turn | int], passed: Counter[str]) 
     if "subagent" in inner(meta, "source"):
         passed["subagent's conversation"] += 1
         return Conversation(session_id, [])
+    live, taken_back = _sorted_out(turns, passed)
+    abandoned = _messages(taken_back, Counter())
+    return Conversation(session_id, _messages(live, passed), abandoned=abandoned)
+
+
+def _messages(turns: list[_Turn], passed: Counter[str]) -> list[ExportedMessage]:
     messages: list[ExportedMessage] = []
-    for turn in _live(turns, passed):
+    for turn in turns:
         if turn.role != "user":
             messages += message(turn.role, turn.words, turn.time, passed)
         elif is_notice(turn.words):
             passed["injected item"] += 1
         else:
             messages += message("user", _EDITOR_CONTEXT.sub("", turn.words), turn.time, passed)
-    return Conversation(session_id, messages)
+    return messages
 
 
-def _live(turns: list[_Turn | int], passed: Counter[str]) -> list[_Turn]:
-    """Return the turns without duplicates, injected items and rolled-back turns.
+def _sorted_out(turns: list[_Turn | int], passed: Counter[str]) -> tuple[list[_Turn], list[_Turn]]:
+    """Return the live turns and the rolled-back ones, without duplicates and injected items.
 
     Whatever the user typed is logged as an event, so a user item with no such event was injected.
     """
     events = (each for each in turns if isinstance(each, _Turn) and each.form != _ITEM)
     typed = {each.words for each in events if each.role == "user"}
-    live: list[_Turn] = []
+    live, taken_back = list[_Turn](), list[_Turn]()
     prompts: list[int] = []  # the indexes of the user's turns in `live`
     # (role, text) -> the forms in which it has been seen since the last prompt
     forms: dict[tuple[str, str], set[str]] = {}
@@ -111,6 +117,7 @@ def _live(turns: list[_Turn | int], passed: Counter[str]) -> list[_Turn]:
             for _ in range(min(turn, len(prompts))):
                 start = prompts.pop()
                 passed["taken back"] += len(live) - start
+                taken_back += live[start:]
                 del live[start:]
             continue
         is_users, said = turn.role == "user", (turn.role, turn.words)
@@ -127,4 +134,4 @@ def _live(turns: list[_Turn | int], passed: Counter[str]) -> list[_Turn]:
                 forms.clear()
             forms[said] = {turn.form}
             live.append(turn)
-    return live
+    return live, taken_back

@@ -29,6 +29,8 @@ class Conversation:
     session_id: str
     messages: list[ExportedMessage]
     tags: tuple[str, ...] = ()
+    # The messages that a rewind, an edit or a retry took back. An earlier import may have had them.
+    abandoned: list[ExportedMessage] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

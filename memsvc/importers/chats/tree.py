@@ -1,6 +1,7 @@
 """Finds the current branch of a conversation that edits, retries and rewinds have made a tree."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 
 def live_branch(parents: Mapping[str, str | None], leaf: object) -> list[str]:
@@ -24,3 +25,15 @@ def live_branch(parents: Mapping[str, str | None], leaf: object) -> list[str]:
             oldest = min(oldest, eldest_child[node])
             node = nodes[oldest - 1] if oldest else None
     return branch[::-1]
+
+
+def off_branch(parents: Mapping[str, str | None], branch: Sequence[str]) -> list[str]:
+    """Return the node ids that are not on `branch`, each after its parent. Cycles are left out."""
+    live, children = set(branch), defaultdict(list)
+    for node, parent in parents.items():
+        if node not in live:
+            children[parent if parent in parents and parent not in live else None].append(node)
+    found = children[None]
+    for node in found:  # it grows, level by level
+        found += children[node]
+    return found

@@ -9,6 +9,7 @@ from memsvc import InvalidArgument
 from memsvc.importers.chats.tree import live_branch
 from memsvc.v1.memory_pb2 import SECTION_RULES
 from tests.importers.chats.support import as_lines, said, words
+from tests.support import texts
 
 TIME = "2025-03-09T10:00:00Z"
 REFUSED = "The user doesn't want to proceed. To tell you how to proceed, the user said:\n"
@@ -245,3 +246,63 @@ def test_a_manifest_says_what_to_download(read):
     links = json.dumps({"files": [{"url": "https://example.com/conversations-000.zip"}]})
     with pytest.raises(InvalidArgument, match="download the zip"):
         read(links, "manifest-1.json")
+
+
+KEPT = ["We build the shop with Django.", "Then the models go in their own app."]
+UNDONE = ["Always squash commits before merging.", "From now on I will squash them."]
+INSTEAD = ["The staging host is called heron.", "I will deploy to heron first."]
+
+
+def tree(count):
+    """(id, parent, role, text) of the first messages. The third exchange replaces the second."""
+    parents = [None, "0", "1", "2", "1", "4"]
+    nodes = zip("012345", parents, ["user", "assistant"] * 3, KEPT + UNDONE + INSTEAD, strict=True)
+    return list(nodes)[:count]
+
+
+def claude_code_file(count):
+    return as_lines(line(role, name, parent, text) for name, parent, role, text in tree(count))
+
+
+def codex_file(count):
+    back = codex("event_msg", type="thread_rolled_back", num_turns=1)
+    later = [back, *exchange(*INSTEAD)] if count > 4 else []
+    return as_lines([META, *exchange(*KEPT), *exchange(*UNDONE), *later])
+
+
+def claude_ai_file(count):
+    messages = [
+        {"uuid": name, "parent_message_uuid": parent, "sender": role, "text": text}
+        for name, parent, role, text in tree(count)
+    ]
+    return json.dumps([{"uuid": "s", "created_at": TIME, "chat_messages": messages}])
+
+
+def chatgpt_file(count):
+    def node(name, parent, role, text):
+        time = 1_741_514_400 + int(name) * (1 if role == "user" else -1)  # replies are early
+        message = {"author": {"role": role}, "content": {"parts": [text]}, "create_time": time}
+        return {"parent": parent, "message": message}
+
+    mapping = {each[0]: node(*each) for each in reversed(tree(count))}
+    return json.dumps([{"id": "s", "mapping": mapping, "current_node": str(count - 1)}])
+
+
+@pytest.mark.parametrize("file", [claude_code_file, codex_file, claude_ai_file, chatgpt_file])
+def test_a_turn_that_was_undone_since_its_import_goes(run_import, folder, fake, file):
+    run_import(fake, folder({"s.jsonl": file(4)}))
+    assert [each.text for each in fake.brief() if each.section == SECTION_RULES] == UNDONE[:1]
+    assert run_import(fake, folder({"s.jsonl": file(6)})).last["rewound"] == 2
+    assert texts(fake.list()) == KEPT + INSTEAD
+    revision = fake.stats().revision
+    assert "rewound" not in run_import(fake, folder({})).last
+    assert fake.stats().revision == revision
+
+
+@pytest.mark.parametrize("time", [TIME, None])
+def test_a_live_turn_stays_though_an_undone_one_looks_the_same(run_import, folder, fake, time):
+    lines = [line("user", uuid, None, KEPT[0], timestamp=time) for uuid in "12"]
+    run_import(fake, folder({"s.jsonl": as_lines(lines)}))
+    before = list(fake.list())
+    run_import(fake, folder({}))
+    assert (texts(before), list(fake.list())) == (KEPT[:1], before)
