@@ -122,6 +122,22 @@ class Embedded(Interface):
     def import_sample(self) -> int:
         return self.client.import_(self._sample, namespace=_new_name()).imported
 
+    def before_rewind(self, exchange: Exchange) -> None:
+        self._session_id = _new_name()
+        self.client.remember(_messages(exchange), session_id=self._session_id)
+
+    def rewind(self, exchange: Exchange) -> int:
+        return self.client.rewind(_messages(exchange), session_id=self._session_id).ByteSize()
+
+    def before_watch(self) -> None:
+        self._watched, self._tag = next(iter(self.client.list(namespace=SAMPLE))).id, _new_name()
+        self._events = self.client.watch(namespace=SAMPLE, tags=self._tag)
+
+    def watch(self) -> str:
+        with self._events:
+            self.client.update(self._watched, tags=[self._tag], namespace=SAMPLE)
+            return next(self._events).id
+
 
 class Grpc(Embedded):
     def _open(self) -> memsvc.Client:

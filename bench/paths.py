@@ -59,6 +59,7 @@ class Feature(NamedTuple):
     method: str
     inputs: Iterator[tuple[object, ...]]
     writes: bool = False
+    setup: str = ""  # a method that is called first, with the same input, and is not timed
 
 
 class Call(NamedTuple):
@@ -106,6 +107,10 @@ def features(given: Texts, ids: list[str]) -> dict[str, Feature]:
         f"store {BATCH}": Feature("store", _batches(notes, BATCH), writes=True),
         "remember a short exchange": Feature("remember", short, writes=True),
         REMEMBER: Feature("remember", zip(given.long_exchanges), writes=True),
+        "rewind an exchange": Feature("rewind", short, writes=True, setup="before_rewind"),
+        "retag, until a watch has it": Feature(
+            "watch", repeat(()), writes=True, setup="before_watch"
+        ),
     }
 
 
@@ -193,6 +198,9 @@ class Stopwatch:
 
     def _time(self, call: Call, args: tuple[object, ...] | None) -> float:
         worker, feature = self._workers[call.interface], self.features[call.feature]
+        if feature.setup:
+            worker.call(feature.setup, *args or ())
+            worker.call("settle")
         milliseconds, result = worker.call(feature.method, *args or ())
         if not result:
             self.empty[call] += 1
