@@ -76,6 +76,7 @@ def store(
     keep_separate: bool | None = None,
     keep_secrets: bool | None = None,
     synced: bool | None = None,
+    mask_secrets: bool | None = None,
     kind: int | str | None = None,
     session_id: str = "",
     namespace: str = "",

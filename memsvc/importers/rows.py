@@ -14,7 +14,7 @@ from memsvc.v1.memory_pb2 import Entry, Memory
 from memsvc.v1.record_pb2 import Kind
 
 # Entry fields that a column does not set just by its name, which often means something else.
-_NO_COLUMNS = ("kind", "synced")
+_NO_COLUMNS = ("kind", "synced", "mask_secrets")
 FIELDS = (*(f.name for f in Entry.DESCRIPTOR.fields if f.name not in _NO_COLUMNS), "session_id")
 TIME_FIELDS = ("occurred_at", "expires_at")
 

@@ -514,3 +514,13 @@ def test_a_value_with_secrets_comes_back_whole(client, fold, padding):
     assert [(item.key, item.value) for item in store.search(("a", secret))] == [(secret, value)]
     store.delete(("a", secret), secret)
     assert not list(client.list())
+
+
+@pytest.mark.parametrize("fold", [None, "text"])
+def test_a_values_secrets_are_masked_in_a_briefing_and_a_prompt(client, fold):
+    value = {"text": "The wifi password is Zk29!pqLm7"}
+    MemsvcStore(client, index={"fields": ["text"]}, fold=fold).put(("a",), "k", value)
+    for shown in (client.brief(), client.recall("wifi password", mask_secrets=True)):
+        [memory] = shown
+        assert memory.text == "The wifi password is ***"
+        assert "Zk29" not in str(memory)

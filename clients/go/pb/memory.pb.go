@@ -270,7 +270,10 @@ type Entry struct {
 	KeepSecrets bool `protobuf:"varint,12,opt,name=keep_secrets,json=keepSecrets,proto3" json:"keep_secrets,omitempty"`
 	// The writer mirrors it from a file or another source, and will forget it when it is gone from
 	// there, as `memsvc import --sync` does. Until then, its memory never fades.
-	Synced        bool `protobuf:"varint,13,opt,name=synced,proto3" json:"synced,omitempty"`
+	Synced bool `protobuf:"varint,13,opt,name=synced,proto3" json:"synced,omitempty"`
+	// With `keep_secrets`, leaves the tag out: the secrets are stored, but masked in briefings and
+	// injected prompts.
+	MaskSecrets   bool `protobuf:"varint,14,opt,name=mask_secrets,json=maskSecrets,proto3" json:"mask_secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -392,6 +395,13 @@ func (x *Entry) GetKeepSecrets() bool {
 func (x *Entry) GetSynced() bool {
 	if x != nil {
 		return x.Synced
+	}
+	return false
+}
+
+func (x *Entry) GetMaskSecrets() bool {
+	if x != nil {
+		return x.MaskSecrets
 	}
 	return false
 }
@@ -6279,7 +6289,7 @@ var File_memsvc_v1_memory_proto protoreflect.FileDescriptor
 
 const file_memsvc_v1_memory_proto_rawDesc = "" +
 	"\n" +
-	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\x87\x04\n" +
+	"\x16memsvc/v1/memory.proto\x12\tmemsvc.v1\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17memsvc/v1/api_key.proto\x1a\x16memsvc/v1/record.proto\"\xaa\x04\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\tR\x06source\x12\x12\n" +
@@ -6298,7 +6308,8 @@ const file_memsvc_v1_memory_proto_rawDesc = "" +
 	" \x01(\bR\fkeepSeparate\x12#\n" +
 	"\x04kind\x18\v \x01(\x0e2\x0f.memsvc.v1.KindR\x04kind\x12!\n" +
 	"\fkeep_secrets\x18\f \x01(\bR\vkeepSecrets\x12\x16\n" +
-	"\x06synced\x18\r \x01(\bR\x06synced\x1a;\n" +
+	"\x06synced\x18\r \x01(\bR\x06synced\x12!\n" +
+	"\fmask_secrets\x18\x0e \x01(\bR\vmaskSecrets\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd9\f\n" +

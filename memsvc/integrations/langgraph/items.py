@@ -174,7 +174,7 @@ def entries_of(op: PutOp, fields: Sequence[str], created_at: datetime | None) ->
 
 def _whole(**fields: Any) -> Entry:
     """Return an entry that is exempt from redaction, since a value must come back as it was put."""
-    return Entry(keep_secrets=True, **fields)
+    return Entry(keep_secrets=True, mask_secrets=True, **fields)
 
 
 def _tags(namespace: Sequence[str]) -> list[str]:

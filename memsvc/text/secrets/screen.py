@@ -87,12 +87,13 @@ class Screen:
     def entry(self, entry: Entry) -> None:
         """Screen an entry in place.
 
-        One that asks to keep its secrets does, and is tagged `KEPT`.
+        One that asks to keep its secrets does, and is tagged `KEPT` unless it wants them masked.
         """
         if is_meant := means_to_keep(entry):
             self.keep_on_purpose()
         self.fields(entry)
-        if is_meant and self.found and KEPT not in entry.tags and len(entry.tags) < limits.TAGS:
+        needs_tag = is_meant and self.found and not entry.mask_secrets
+        if needs_tag and KEPT not in entry.tags and len(entry.tags) < limits.TAGS:
             entry.tags.append(KEPT)
 
     def fields(self, message: Message, *, are_filters: bool = False) -> None:

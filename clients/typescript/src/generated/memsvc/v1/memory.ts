@@ -319,6 +319,11 @@ export interface Entry {
    * there, as `memsvc import --sync` does. Until then, its memory never fades.
    */
   synced: boolean;
+  /**
+   * With `keep_secrets`, leaves the tag out: the secrets are stored, but masked in briefings and
+   * injected prompts.
+   */
+  maskSecrets: boolean;
 }
 
 export interface Entry_MetadataEntry {
@@ -1889,6 +1894,7 @@ function createBaseEntry(): Entry {
     kind: Kind.KIND_UNSPECIFIED,
     keepSecrets: false,
     synced: false,
+    maskSecrets: false,
   };
 }
 
@@ -1932,6 +1938,9 @@ export const Entry: MessageFns<Entry> = {
     }
     if (message.synced !== false) {
       writer.uint32(104).bool(message.synced);
+    }
+    if (message.maskSecrets !== false) {
+      writer.uint32(112).bool(message.maskSecrets);
     }
     return writer;
   },
@@ -2056,6 +2065,14 @@ export const Entry: MessageFns<Entry> = {
             message.synced = reader.bool();
             continue;
           }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.maskSecrets = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2094,6 +2111,7 @@ export const Entry: MessageFns<Entry> = {
     message.kind = object.kind ?? Kind.KIND_UNSPECIFIED;
     message.keepSecrets = object.keepSecrets ?? false;
     message.synced = object.synced ?? false;
+    message.maskSecrets = object.maskSecrets ?? false;
     return message;
   },
 };
