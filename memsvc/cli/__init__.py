@@ -111,6 +111,8 @@ def main() -> None:
     # Otherwise numpy and FAISS each start threads that spin for a while. Calls already run in
     # parallel.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Otherwise gRPC prints a line of its own, which is not JSON, for each failed TLS handshake.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # or the exit would walk every imported module, several times
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import pytest
+import trustme
 from click.testing import CliRunner
 
 import memsvc
@@ -121,6 +122,21 @@ def test_a_store_of_another_model_is_refused_at_start(make_engine, tmp_path):
     status, error = failed_start(tmp_path / "store")
     assert status == errors.FailedPrecondition.exit_code
     assert "memsvc reindex" in error
+
+
+def test_a_failed_tls_handshake_adds_no_raw_line_to_a_log_or_an_error(tmp_path, monkeypatch):
+    monkeypatch.delenv("GRPC_VERBOSITY", raising=False)
+    pem = str(tmp_path / "tls.pem")
+    trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    with serve("memory://", *QUICK, "--tls-cert", pem, "--tls-key", pem) as server:
+        with memsvc.connect(server.grpc) as plain, pytest.raises(errors.Unavailable):
+            plain.stats()
+        untrusting = [sys.executable, "-m", "memsvc", "stats", "--server", server.grpc, "--tls"]
+        run = subprocess.run(untrusting, capture_output=True, text=True, timeout=120)
+        log = server.log.read_text()
+    assert [line for line in log.splitlines() if not line.startswith('{"time"')] == []
+    [error] = run.stderr.splitlines()
+    assert "CERTIFICATE_VERIFY_FAILED" in error
 
 
 def test_a_log_that_nobody_reads_blocks_nothing():
