@@ -1,4 +1,4 @@
-"""The commands of docs/service.md that call a server, give it keys and back it up."""
+"""The commands of docs/service.md that call a server, give it keys and TLS, and back it up."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import memsvc
 from tests.backends import require
 from tests.deploy.image import ROOT
 from tests.support import serve
@@ -19,7 +20,7 @@ def commands(heading):
     """The shell commands of a section, without their prompts and their output."""
     guide = (ROOT / "docs/service.md").read_text().replace("\\\n", "")
     [section] = re.findall(rf"(?ms)^## {heading}\n(.*?)^## ", guide)
-    return re.findall(r"(?m)^(?:\$ |(?=memsvc ))(.*)", section)
+    return re.findall(r"(?m)^(?:\$ |(?=memsvc |openssl ))(.*)", section)
 
 
 def test_the_guide_runs_as_it_is_written(tmp_path):
@@ -34,3 +35,14 @@ def test_the_guide_runs_as_it_is_written(tmp_path):
         output = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=env, text=True)
     expected = '"stored": 1.*port 8081.*"total_memories":1.*Exported 1 item.*Restored 1 item'
     assert re.search(expected, output, re.S)
+
+
+def test_the_self_signed_certificate_is_one_that_a_client_accepts(tmp_path):
+    require("openssl")
+    [script] = [each for each in commands("Expose it") if each.startswith("openssl")]
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
+    chain, key = str(tmp_path / "chain.pem"), str(tmp_path / "key.pem")
+    with serve("memory://", "--entailment", "off", "--tls-cert", chain, "--tls-key", key) as server:
+        address = server.grpc.replace("127.0.0.1", "localhost")
+        with memsvc.connect(address, tls_ca=chain) as client:
+            assert client.stats().total_memories == 0
