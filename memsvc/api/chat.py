@@ -36,9 +36,11 @@ class Reading:
 
 
 def wrapped(message: object, kind: type[Message], path: str) -> object:
-    """Convert a provider's message into fields for the proto message `kind`, usually `original`.
+    """Convert an OpenAI or Anthropic message into a dict of fields for the proto type `kind`.
 
-    Any other value is returned unchanged.
+    Usually the whole message goes into the field `original`, as JSON. Of a very large message for
+    Remember, only the role, name and text are kept. A value that is no such message, or that
+    already fits `kind`, is returned as it is.
     """
     if isinstance(message, ChatMessage) and kind is not ChatMessage:
         return {"original": json.dumps(as_written(message))}
@@ -127,5 +129,5 @@ def _texts(content: object) -> list[str]:
 
 
 def _text(block: dict[str, Any], *names: str) -> str:
-    """Return the first non-empty string among these fields of a block, or ""."""
+    """Return the first non-empty string that a content block has under one of `names`, or ""."""
     return next((block[n] for n in names if block.get(n) and isinstance(block[n], str)), "")

@@ -58,9 +58,10 @@ def comments() -> dict[str, str]:
 
 
 def _name_at(file: FileDescriptorProto, path: list[int]) -> str | None:
-    """Return the full name of the element at a source location's `path`, or `None` if it is none.
+    """Return the full name of the message, field or other element that `path` leads to in a file.
 
-    The path is pairs of a field number and an index, from the file downwards.
+    `path` is a source location's path: pairs of a field number and an index, from the file
+    downwards. A path of odd length leads to no element, and gives `None`.
     """
     if len(path) % 2:
         return None

@@ -39,7 +39,7 @@ def forget_filters(request: ForgetRequest) -> dict[str, Any]:
 
 
 def forgets_waiting(request: ForgetRequest) -> bool:
-    """True if a Forget also applies to messages that are still waiting to be remembered.
+    """True if a Forget also applies to messages that wait in an outbox and are not yet stored.
 
     It does if it has no query, and no filters but `source`, `session_id` or `captured=true`.
     """

@@ -1,4 +1,16 @@
-"""Accessors of a stored record: its id, its text and its times."""
+"""Accessors of a record, which is a memory as it is stored: its id, texts, authors and times.
+
+A record has one or more wordings, the different texts in which the memory was written. The first is
+the shown wording, the one that readers see. Each wording has one or more sightings, which tell who
+wrote it, in which session and when. A sighting is stored as a `Witness`, and one witness stands for
+all the writes of that wording by one source in one session.
+
+For example, Ana says "I live in Porto" twice in one session, and "My home is Porto" in another.
+That is one record with two wordings. Each has one witness, and the first witness has a count of 2.
+
+When `Update` overwrites a text, the old wording and its sightings are kept as one of the record's
+edits. A caller is whoever writes a memory on purpose, as with `Store`.
+"""
 
 import math
 import re
@@ -72,7 +84,11 @@ def has_words(wording: Wording) -> bool:
 
 
 def probable_wordings(record: Record) -> list[Wording]:
-    """Return the wordings that merged as only probable repeats, one for each distinct meaning."""
+    """Return the record's other wordings that only probably repeat its shown wording.
+
+    They may be different facts, so a recall shows them in brackets. Of several that certainly say
+    the same as each other, only the first is returned.
+    """
     shown, *others = record.wordings[:]
     by_meaning: dict[int, Wording] = {}
     for wording in others:
@@ -87,7 +103,10 @@ def embedded_texts(record: Record) -> list[str]:
 
 
 def embedding_inputs(record: Record) -> tuple[list[str], int]:
-    """Return all that a record's embedding depends on. If a write changes it, embed again."""
+    """Return what a record's embedding depends on: its embedded texts and how far it has faded.
+
+    A write that changes either must embed the record again.
+    """
     return embedded_texts(record), record.level
 
 
@@ -134,7 +153,10 @@ def has_kind(record: Record) -> bool:
 
 
 def is_dismissed(record: Record) -> bool:
-    """Whether an Update has said that it is of no kind, which keeps it out of briefings."""
+    """True if a caller has kept the record out of briefings, by updating its kind to `none`.
+
+    A pinned or keyed record is never dismissed, and nor is one that was stored with that kind.
+    """
     if record.kind != KIND_NONE or record.pinned or record.key:
         return False
     return all(sighting.kind != KIND_NONE for sighting in all_sightings(record))
@@ -157,9 +179,10 @@ def turn_ids(record: Record) -> list[str]:
 
 
 def rejected_by(record: Record) -> str:
-    """Return the id of the turn that rejected this assistant's claim, or "".
+    """Return the id of the turn in which a person corrected this record, or "".
 
-    The rejection lapses once a person states the claim, or a caller stores or pins it.
+    Only an assistant's words can be corrected. The correction lapses once a person says the same,
+    or a caller stores or pins the record.
     """
     is_rejected = record.rejected_by and authority(record) is Authority.ASSISTANT
     return record.rejected_by if is_rejected else ""
@@ -182,9 +205,10 @@ def sources_of(record: Record) -> set[str]:
 
 
 def credited_sources(record: Record) -> set[str]:
-    """Return the sources that a `source` filter matches for this record.
+    """Return the sources by which a `source` filter finds this record.
 
-    After an edit without a source, those of the overwritten text count too.
+    These are the sources of its sightings. If an Update that named no source wrote its text, the
+    sources of the overwritten texts count too.
     """
     seen = sightings_of(record)
     credited = all_sightings(record) if any(map(is_anonymous_edit, seen)) else seen
@@ -197,8 +221,10 @@ def credited_sessions(record: Record) -> set[str]:
 
 
 def is_anothers(record: Record, sources: set[str]) -> bool:
-    """True if the record has named sources, `sources` has some too, and they have none in
-    common."""
+    """True if the record was said only by people or agents other than `sources`.
+
+    An empty source is ignored. The result is False if either side then has no source.
+    """
     own, named = sources_of(record) - {""}, sources - {""}
     return bool(own and named) and own.isdisjoint(named)
 
@@ -220,8 +246,11 @@ def authority(record: Record) -> Authority:
 
 
 def dating_sightings(record: Record) -> list[Witness]:
-    """Return the sightings that set a record's times: an assistant's only if there are no
-    others."""
+    """Return the sightings from which the record's first and last times are computed.
+
+    An assistant's sightings are left out, so that its repeating an old fact does not make the fact
+    look new. If only an assistant said it, all the sightings are returned.
+    """
     every = sightings_of(record)
     if len(every) == 1:
         return every
@@ -237,7 +266,7 @@ def last_occurred(record: Record) -> int:
 
 
 def last_said(record: Record) -> tuple[int, str]:
-    """Return when the record was last sighted or edited, and its id as a tie-breaker."""
+    """Return (the time when the record was last said or edited, its id), to sort records by."""
     times = (max(each.last_us, each.edited_us or each.last_us) for each in dating_sightings(record))
     return max(times), record.id
 

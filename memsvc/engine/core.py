@@ -177,9 +177,11 @@ class Core:
             return txn.batch(self.settings)
 
         def on_top(decided: Batch | None, head: Head) -> Batch | None:
-            """The batch to commit at `head`, or None. It is called under the write lock.
+            """Return the batch to commit after `head`, or None. It is called under the write lock.
 
-            That is `decided`, rebased if the head has moved, or without it a fresh attempt.
+            `decided` is a batch that was built outside the lock. If other commits have come since,
+            it is rebased onto `head`, and the result is None if it cannot be. If `decided` is None,
+            `decide` runs now.
             """
             batch = decided or attempt(locked=True)
             assert txn

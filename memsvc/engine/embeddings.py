@@ -69,9 +69,10 @@ class Embeddings:
 
 
 def stored_embedding(view: ReadView, record: Record) -> Embedding | None:
-    """The stored embedding of the record's shown text, or None if it cannot be read on its own.
+    """Read the embedding of a record's shown text from storage, or return None if there is none.
 
-    That is so for a record that is faded, long or has probable wordings.
+    It is also None for a record that is faded, is long or has probable wordings, since the stored
+    vectors then stand for something other than that one whole text.
     """
     if record.level != LEVEL_FULL or record.window_starts or records.probable_wordings(record):
         return None

@@ -52,9 +52,10 @@ def forget_scope(request: pb.ForgetRequest, now: int) -> Scope:
 
 
 def sparing_scope(request: pb.ForgetRequest, now: int) -> Scope:
-    """The scope in which a Forget may also erase copies of the text that it removes.
+    """Return the scope in which a Forget may also erase copies of the text that it removes.
 
-    Only the filters that protect memories apply, such as `pinned=False` or `exclude_tags`.
+    A copy need not match the filters that select memories, such as `ids` or `tags`. So the scope
+    has only the filters that spare memories, such as `pinned=False` or `exclude_tags`.
     """
     scope = Scope(now, history=True)
     for name in forget_filters(request):

@@ -236,10 +236,10 @@ def _checked_filters(request: ForgetRequest) -> list[str]:
 
 
 def _targets(txn: WriteTxn, request: ForgetRequest, filters: list[str]) -> list[Record]:
-    """The records that a Forget removes or trims.
+    """Return the records that a Forget removes or trims.
 
-    These are the records that pass its filters, the history of those removed whole, and the twins
-    of those named by id.
+    These are the records that pass its filters, and the history of those that are removed whole. A
+    Forget by id also takes their twins, the records that a recall shows as the same memory.
     """
     if filters == ["ids"]:
         found = txn.fetch(dict.fromkeys(request.ids))
@@ -285,10 +285,12 @@ def _parts_left(record: Record, request: ForgetRequest) -> list[Record]:
 
 
 def _spared_by_tags(request: ForgetRequest, record: Record) -> set[int]:
-    """The `meaning` numbers of the wordings that a Forget by tags must leave in the record.
+    """Return which wordings a Forget by tags must leave in the record, by their `meaning` numbers.
 
-    A wording that was merged only as a probable repeat may be a different fact. So it is removed
-    only if it came with the tags itself, and likewise the rest of the record.
+    A wording that was merged only as a probable repeat may be a different fact. So each such
+    wording is judged alone, and the record's other wordings together, and only those that were
+    written with the tags are removed. If none was, the tags belong to the whole memory and nothing
+    is spared.
     """
     probable = {wording.meaning for wording in records.probable_wordings(record)}
     if not probable or not (request.tags or request.all_tags):

@@ -107,7 +107,12 @@ def _relevances(core: Core, view: ReadView, text: str, scope: Scope) -> dict[str
 
 
 def _values(record: Record, asked: set[str]) -> list[str]:
-    """The record's names and numbers that the description lacks, or else its rare words."""
+    """Return the values that a matching record gives, by which to find other records with them.
+
+    For "my address" that may be a street name. They are the names and numbers in the record's best
+    passage that are not among the description's terms, `asked`. If it has none, its rare words
+    serve.
+    """
     told = sentences(_passage(record, asked))
     named = [value for sentence in told for value in _NAME_OR_NUMBER.findall(sentence)]
     parts = [word for value in named if " " in value for word in _WORD.findall(value)]

@@ -29,7 +29,10 @@ def capture_policy(settings: Settings) -> str:
 
 
 def holds(view: ReadView, sort: str, *name: str) -> bool:
-    """True if any memory, live or not, has this name. `sort` is a facet, such as source or tag."""
+    """True if any memory, live or not, has this name as its source, tag, key or the like.
+
+    `sort` is the `Facet` that says which of those to look for. An empty `sort` gives False.
+    """
     if not sort or view.head == EMPTY:
         return False
     kinds = [Facet.SOURCE, Facet.EDITED_SOURCE] if sort == Facet.SOURCE else [Facet(sort)]
@@ -47,7 +50,10 @@ def texts_of(record: Record) -> Iterator[tuple[str, str]]:
 
 
 def labels_of(record: Record) -> Iterator[tuple[str, str]]:
-    """Yield the record's metadata and names, each after the name of its place."""
+    """Yield (where, text) for the record's metadata, key, tags, sources and session ids.
+
+    `where` describes the field for a person, as "tag or key" does.
+    """
     yield from (("metadata", f"{name}: {value}") for name, value in record.metadata.items())
     yield from (("tag or key", text) for text in (record.key, *record.tags))
     names = {name: None for s in all_sightings(record) for name in (s.source, s.session_id)}
@@ -73,7 +79,7 @@ def refuse_item(item: Item, field: str, check: secrets.Check) -> None:
 
 
 def first_secrets(view: ReadView, record: Record) -> list[StoredSecret]:
-    """Return the first secrets of a record and its history."""
+    """Return up to `MOST_LISTED` of the secrets in a record and in the records that it replaced."""
     held = (record, *view.records(record.history).values())
     return list(islice((secret for each in held for secret in secrets_in(each)), MOST_LISTED))
 

@@ -104,7 +104,10 @@ def open_embedder(storage: Storage, name: str, *, reindexing: bool = False) -> E
 
 
 def embedder_of(storage: Storage, info: StoreInfo | None, name: str) -> str:
-    """The pinned revision that the store has recorded for the model `name`, or else `name`."""
+    """Return what to load for the model `name`: the revision that the store has pinned for it.
+
+    If the store has no pin for it, or `name` is a local path, `name` is returned unchanged.
+    """
     if info is None or download.is_path(name):
         return name
     return meta.read(storage, _pin_key(info.embedder_identity, name)).decode() or name

@@ -99,10 +99,11 @@ def start_clock(storage: Storage, now: int) -> None:
 
 
 def trusted_time(storage: Storage, now: int, *, record: bool) -> int:
-    """The time up to which decay may delete data: `now`, unless the clock has jumped ahead.
+    """Return the time by which decay decides what to delete: normally `now`.
 
-    After a jump, it is the time of the last pass before it, until the new time has held for a day.
-    With `record`, the result is saved for later passes.
+    A wrong clock must not delete memories. So if the clock has jumped far ahead, this returns the
+    time of the last decay pass before the jump, until the new time has held for a day. With
+    `record`, the result is also written to the store for later passes.
     """
 
     def advanced(stored: bytes) -> TrustedTime:

@@ -1,4 +1,8 @@
-"""Index documents: the terms, facets and columns that every index derives from a record."""
+"""Index documents: what every index derives from a record.
+
+A document has the record's search terms, its facets and a few values such as times. A facet is the
+hash of an exact attribute, such as a tag or a source, by which an index can filter.
+"""
 
 import re
 from collections import Counter
@@ -57,7 +61,10 @@ def term_hash(term: str) -> int:
 
 @lru_cache(maxsize=256)  # the memories of a batch share their tags, source and session
 def facet(kind: Facet, *values: str) -> int:
-    """Return the hash of a facet. Values are length-prefixed, so ("ab", "c") is not ("a", "bc")."""
+    """Return the facet for an attribute: a hash of its kind and its values, such as a tag's name.
+
+    Values are length-prefixed, so ("ab", "c") is not ("a", "bc").
+    """
     return _hash("".join([f"\0{kind}", *(f"\0{len(value)}:{value}" for value in values)]))
 
 
@@ -78,7 +85,7 @@ def kind_facet(kind: int) -> int:
 
 
 def quote_facet(speaker: str) -> int:
-    """Return the facet of the captured texts that quote a question by this speaker.
+    """Return the facet that marks the captured answers which quote a question by this speaker.
 
     The argument may also be the whole quote, "Speaker: question".
     """

@@ -78,7 +78,11 @@ def bracketed(texts: Sequence[str]) -> str:
 
 
 def _linked_wordings(record: Record, folded: Sequence[Record]) -> list[Wording]:
-    """Return the probable repeats among the folded records, and those merged into them."""
+    """Return the wordings to show in brackets that come from the duplicates in `folded`.
+
+    These are the shown wording of each duplicate that is only a probable repeat, and every
+    duplicate's own probable wordings.
+    """
     probable = {each for cover in (record, *folded) for each in cover.probably_covers[:]}
     shown = [each.wordings[0] for each in folded if each.id in probable]
     return shown + [wording for each in folded for wording in records.probable_wordings(each)]

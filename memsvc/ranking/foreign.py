@@ -17,9 +17,10 @@ EVIDENCE = 1.5  # relevance uses the late match times this, in place of cosine p
 
 
 def led_by_terms(shares: NDArray[np.float32], terms: list[str], query: str) -> NDArray[np.float32]:
-    """Return the weights of a query's parts, rescaled so that the terms get most of the total.
+    """Rescale a query's weights so that its exact terms get most of the total, and return them.
 
-    `shares` has the weights of the query's tokens, followed by one weight for each of `terms`.
+    `shares` has a weight for each of the query's tokens, followed by one for each of `terms`. Among
+    the terms, long ones gain weight and stop words lose it.
     """
     of_tokens, of_terms = np.split(shares, [len(shares) - len(terms)])
     of_terms = of_terms * np.array([min(len(term), LONG_TERM) for term in terms], np.float32)

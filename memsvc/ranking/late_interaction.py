@@ -68,7 +68,10 @@ class Matches:
 
     @cached_property
     def understood(self) -> float:
-        """The share of the query's weight that is on tokens, and so how far to trust vectors."""
+        """The share of the query's weight that is on tokens rather than on exact terms.
+
+        The lower it is, the less the embedder understands of the query, and the less cosines count.
+        """
         return 1 - min(float(self.weights[self.tokens :].sum()), 1)
 
     @property
@@ -222,7 +225,7 @@ def _credit_speakers(
     shares: NDArray[np.float32],
     best: NDArray[np.float32],
 ) -> None:
-    """Update `best` so that a speaker's name in the query matches the memories that they said.
+    """Raise the matches in `best` so that a speaker's name matches the memories that they said.
 
     People say "I" and not their own name, yet "Where does Ana live?" must find Ana's "I live in
     Lisbon". So the name scores at least as well as the rest of the query does.

@@ -75,9 +75,10 @@ def best_passage(
 ) -> str:
     """Return the passage of about `aim` tokens that best matches the query.
 
-    Its best sentence is sought in only two of the text's embedding windows: `windows[nearest]`, and
-    the window with most of the query's terms. `cosines` compares sentences with the query, and
-    `count` counts tokens.
+    A long text is embedded in stretches, called windows. The passage grows around the best sentence
+    of only two of them: `windows[nearest]`, whose vector is nearest to the query, and the window
+    with most of the query's terms. `cosines` compares sentences with the query, and `count` counts
+    tokens.
     """
     window = windows[min(nearest, len(windows) - 1)]
     spans = _units_in(text, *window)

@@ -91,9 +91,10 @@ def parts_of(prompt: str, holders: Holders) -> list[Part]:
 
 
 def _familiar(texts: list[str], holders: Holders) -> list[str]:
-    """Return the few sentences that have the largest share of their terms in a single memory.
+    """Return the few sentences in `texts` that seem most related to some stored memory.
 
-    Embedding every pasted sentence instead would cost more than the rest of the recall.
+    A sentence is scored by the largest share of its terms that any one memory has. This needs only
+    the index. Embedding every pasted sentence would cost more than the rest of the recall.
     """
     terms_of = {text: set(map(term_hash, terms(text))) for text in texts}
     if not (asked := list(set().union(*terms_of.values()))):

@@ -102,7 +102,7 @@ def signals(query: Query, pool: CandidatePool, matches: Matches, scene: Scene) -
 
 
 def verbosity(pool: CandidatePool, scene: Scene, score: Column) -> dict[str, Column]:
-    """Return a penalty for each assistant turn, which grows with the number of better ones.
+    """Return a penalty for each assistant's turn, which grows with its rank among those turns.
 
     An assistant writes about ten times as much as its user, and would otherwise bury the user's few
     words. There is no penalty if the query asks what the assistant said.
@@ -166,9 +166,10 @@ def _speaker(query: Query, pool: CandidatePool, scene: Scene) -> Column:
 
 
 def _is_assistants_turn(pool: CandidatePool) -> NDArray[np.bool_]:
-    """Return which candidates are turns of an assistant.
+    """Return a mask of the candidates that are turns of an assistant.
 
-    Statements taken from such turns do not count: they are fixes, which a user's problem needs.
+    A statement taken from such a turn does not count. It is always a fix, and must not be penalized
+    when the user has that problem again.
     """
     return np.asarray(pool.marked[ASSISTANTS] & ~pool.marked[EXCERPT])
 
@@ -186,12 +187,17 @@ def coverage(pool: CandidatePool) -> Column:
 
 
 def _emphasis(share: float) -> float:
-    """Return a source's boost, from 1 to `WHOLE_QUERY`, given its name's share of the query."""
+    """Return how strongly to boost the memories said by someone whom the query names.
+
+    `share` is the fraction of the query's subject terms that the name makes up. The boost is near 1
+    if the name is a small part of the query, and rises to `WHOLE_QUERY` if the query is only the
+    name.
+    """
     return 1 + (WHOLE_QUERY - 1) * share**3
 
 
 def _named_source(query: Query, pool: CandidatePool) -> Column:
-    """Return a boost for the candidates whose source the query names."""
+    """Return a boost for each candidate whose source (who said it) is named in the query."""
     said = said_by(query, pool)
     named = np.flatnonzero(said.any(axis=1))
     if not len(named):

@@ -47,7 +47,10 @@ def arranged(ranked: list[Candidate], read: Sequence[Candidate]) -> list[Candida
 
 
 def with_corrections(chosen: Sequence[Candidate], sent: Sequence[Candidate]) -> list[Candidate]:
-    """Return `chosen` without the rejected turns whose correction is neither chosen nor sent."""
+    """Return `chosen` without any corrected turn that would be shown without its correction.
+
+    The correction may be in `chosen`, or in `sent`, the candidates that the reply already has.
+    """
     if not any(each.rejected_by for each in chosen):
         return list(chosen)
     held = {held for each in (*chosen, *sent) for held in each.ids()}

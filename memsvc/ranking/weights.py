@@ -44,7 +44,11 @@ RECENCY_POWER = 0.84
 
 
 def weighted(signals: Mapping[str, Column], scene: Scene) -> dict[str, Column]:
-    """Return each signal times its weight. The weights mix the genres as the scene does."""
+    """Return each signal times its weight.
+
+    Each genre has its own weights. They are blended by that genre's share in the `scene`, which
+    describes the candidates as a whole.
+    """
     weights: dict[str, float] = defaultdict(float)
     for genre, table in (*FITTED.items(), *SET.items()):
         for name, weight in table.items():

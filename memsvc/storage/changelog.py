@@ -1,4 +1,8 @@
-"""Writing and following a namespace's change log."""
+"""Writes and follows a namespace's change log, which has one entry for each commit.
+
+An entry lists the ids of the memories that changed. A commit is named by its stamp, a random
+number, and each entry also has the stamp of the commit before, so that a reader notices a gap.
+"""
 
 import secrets
 from collections.abc import Iterable, Mapping
@@ -38,10 +42,11 @@ def new_batch(
     events: Mapping[int, Event] | None = None,
     made_us: int = 0,
 ) -> Batch:
-    """Return a batch with no writes yet, whose log entry follows `head`.
+    """Start a batch for the commit after `head`. It has a new stamp and a log entry, but no writes.
 
-    `events` maps memory ids to what watchers are told. They are reported only if `made_us`, the
-    time of the commit, is set.
+    The log will keep its last `keep` entries. The keyword arguments fill the entry: see `Change` in
+    record.proto. `events` maps memory ids to what watchers are told. They are reported only if
+    `made_us`, the time of the commit, is set.
     """
     line = secrets.randbits(63 - _RANDOM_BITS) if head == EMPTY else lineage(head.stamp)
     stamp = line << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS)
@@ -92,10 +97,11 @@ def changes_since(storage: Storage, namespace: str, known: Head) -> Changes | No
 
 
 def rebased(storage: Storage, namespace: str, batch: Batch, base: Head) -> Batch | None:
-    """Return `batch`, which was built on `base`, rebased onto the current head.
+    """Return a copy of `batch`, which was built to follow `base`, that follows the latest commit.
 
-    Returns `None` unless the commits since `base` only counted uses of other memories. Call it with
-    the namespace's other writers locked out.
+    That is safe only if the commits since `base` did nothing but count uses of memories that the
+    batch leaves alone. Otherwise this returns `None`. Call it with the namespace's other writers
+    locked out.
     """
     ours, theirs = Change.FromString(batch.entry), changes_since(storage, namespace, base)
     if ours.reset or batch.drop or theirs is None or not theirs.only_uses:

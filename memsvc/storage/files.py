@@ -154,7 +154,7 @@ def open_lock(path: Path, like: Path | None = None) -> int:
 
 
 def make_private(folder: Path) -> Path:
-    """Create the folder for its owner alone. One that exists keeps its permissions."""
+    """Create a folder that only its owner may use, and return it. An existing one is left as is."""
     folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
     return folder
 

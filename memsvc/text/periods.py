@@ -31,7 +31,10 @@ def periods_spoken_of(text: str, said: int) -> set[str]:
 
 
 def periods_asked_about(spans: Iterable[Span]) -> list[str]:
-    """Return the period names to look up for a query's spans, in the finest unit that fits each."""
+    """Return the names of the periods to look up for the time spans that a query asks about.
+
+    A short span gives its days, a longer one its months, and a still longer one its years.
+    """
     return [
         period for span in spans for period in list(_days(span)) or _months(span) or _years(span)
     ]

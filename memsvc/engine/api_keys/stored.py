@@ -82,7 +82,10 @@ class Keys:
         self._commit(lambda: {REQUIRED: None, DISABLED: b"1"})
 
     def look_up(self, secret: str) -> tuple[bool | None, Key | None]:
-        """Returns whether the store requires keys (None if unrecorded), and the secret's key."""
+        """Return (whether the store requires API keys, the key that has this secret or None).
+
+        The first is None if keys were never created or disabled in this store.
+        """
         wanted = [REQUIRED, DISABLED, _digest(secret)]
         required, disabled, row = self._storage.read(SYSTEM, Table.API_KEYS, wanted)
         is_required = bool(required) if required or disabled else None

@@ -129,7 +129,10 @@ class DecayPass:
                         self.reply.postponed += 1
 
     def _settle_unfading(self) -> dict[str, bool]:
-        """Update `may_fade` on rules and facts about the user. Returns the changed values by id."""
+        """Write the `may_fade` flags that are out of date, and return their new values by id.
+
+        `_unfading_changes` tells which those are. A dry run writes nothing.
+        """
         may_fade = _unfading_changes(self._core.view(self._namespace))
 
         def decide(ids: list[str], txn: WriteTxn) -> Empty:
@@ -259,10 +262,10 @@ def _drop_if_empty(txn: WriteTxn) -> Empty:
 
 
 def _unfading_changes(view: ReadView) -> dict[str, bool]:
-    """The new `may_fade` value, by id, for each record whose stored value is out of date.
+    """Return the right value of `may_fade`, by id, for each record that has the wrong one.
 
-    Rules and facts about the user do not fade, unless they are overruled or are not among the
-    `limits.UNFADING` firmest.
+    Rules and facts about the user normally do not fade. One may fade if another memory overrules
+    it, or if it is not among the `limits.UNFADING` that were said most surely and most often.
     """
     never_fade = [facet(Facet.PINNED), facet(Facet.KEY_PREFIX, "")]
     scope = Scope(view.now, [list(map(kind_facet, UNFADING_KINDS))], never_fade)

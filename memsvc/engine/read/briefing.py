@@ -161,9 +161,10 @@ class Briefing:
     # Finding candidates
 
     def _newest(self, scope: Scope, *, most_used: bool = False, least: int = 0) -> list[Record]:
-        """The newest records in `scope` that are not yet settled, or the most used ones.
+        """Read the newest records in `scope`, or with `most_used` the most used ones.
 
-        Reads about as many as could fill the remaining tokens, and at least `least`.
+        Records that already have a line, or need none, are skipped. It reads about as many as could
+        fill the remaining tokens, and at least `least`.
         """
         fitting = self._room // (USUAL_TOKENS + self._budget.overhead)
         limit = max(min(fitting, 2 * self._budget.most) + SPARE, least) + len(self._settled)
@@ -200,9 +201,11 @@ class Briefing:
                 del self._tiers[section, is_firm]  # all the records read were used: read more
 
     def _tier(self, section: Section, is_firm: bool) -> list[tuple[Record, Weight]]:
-        """Read the section's firm memories, or else its other ones, each with its weight.
+        """Read one of a section's two tiers of memories, and return each record with its weight.
 
-        They are sorted by weight, and the newest first among equals.
+        With `is_firm` these are the memories whose firmness reaches `records.FIRM`, and without it
+        the rest. A weight, from `_weight`, is an adjusted firmness and then the usage. The heaviest
+        come first, and among equals the newest.
         """
         scope = lacking(self._scope, _PINNED, _KEYED)
         scope = (having if is_firm else lacking)(scope, facet(Facet.FIRM))
@@ -358,9 +361,10 @@ class Briefing:
         return Line(section, record, text, max(tokens, 1), text != own + brackets)
 
     def _without_statements(self, turn: Record) -> str:
-        """The turn's text without the sentences that were stored as separate statements.
+        """Return a turn's text without the sentences that were stored as separate statements.
 
-        A turn that is not plain, such as a pinned one, loses only those already in the briefing.
+        If the turn was pinned or stored on purpose, or has a kind itself, only the statements that
+        are already in the briefing are cut out.
         """
         ids = [each for each in turn.statement_ids if records.is_talk(turn) or each in self._lines]
         return remainder(turn, self._view.records(ids).values())
@@ -379,10 +383,11 @@ class Briefing:
     def _stabilize_start(self, section: Section) -> None:
         """Drop a few of a full section's oldest lines, so that its first line seldom changes.
 
-        Otherwise each new memory would push out the oldest line and invalidate prompt caches. Of
-        the lines that weigh the same as the best memory left out, take the oldest 20%, and drop
-        those before the one whose id has the lowest hash. That line stays the first until it is
-        pushed out or a lower hash enters the 20%.
+        Otherwise each new memory would push out the oldest line and invalidate prompt caches. The
+        lines at risk are those with the same weight as the best memory that did not fit. Among the
+        oldest 20% of them, the one whose id has the lowest hash is kept, and the older ones are
+        dropped. Later briefings choose the same line, until it is pushed out or a line with a lower
+        hash enters the 20%.
         """
         missed = next((r for r in self._firmest(section, 0) if r.id not in self._settled), None)
         if missed is None or len(self._lines) == self._budget.most:

@@ -111,9 +111,9 @@ class Candidates:
                 each.rejected_by = correction.id
 
     def _note_retired(self, found: dict[str, Candidate]) -> None:
-        """List in each turn's `retired` the statements from it that have since been replaced.
+        """Set each turn's `retired` to the statements taken from it that were since replaced.
 
-        They are cut from the turn's text later, so that it does not bring back an old value.
+        Their sentences are later cut from the turn's text, so that it does not show an old value.
         """
         missing = [
             (turn, other)
@@ -170,9 +170,11 @@ class Candidates:
     def _hops(self, ranked: Sequence[Candidate]) -> Iterator[tuple[str, Candidate, float]]:
         """Search again with a name from a top candidate, for a question that takes two steps.
 
-        For "the weather where my sister lives", "My sister lives in Porto" leads to a search for
-        "weather Porto". For that first memory and for the new match, yields (id, the first memory,
-        the score to raise it to). If the match is clear, both rank just below the best.
+        For "the weather where my sister lives", the candidate "My sister lives in Porto" (the lead)
+        gives a second search for "weather Porto". If that finds a relevant memory, this yields (id,
+        lead, score) for the lead and then for that memory, each to be raised to the score. The
+        score is just below the best candidate's if the match is clear, and otherwise just below the
+        lead's.
         """
         for lead, hop in hops.hops(ranked):
             hashes = [term_hash(terms(name)[0]) for name in hop.names]

@@ -27,10 +27,11 @@ class Cutter:
         self._count = budget.counter.count
 
     def cut(self, candidate: Candidate, aim: int, probable: Sequence[str] = ()) -> Candidate:
-        """The candidate cut to the passage that best matches the query, within `aim` tokens.
+        """Return the candidate cut to about `aim` tokens: the passage that best matches the query.
 
-        The passage is longer only if a single sentence is. If the first of the `probable` wordings
-        fits and is nearer to the query than the candidate's text, it is used instead.
+        The passage is longer only if a single sentence is. `probable` has the texts that would
+        follow the candidate's in brackets. If the first of them fits, and is nearer to the query
+        than the candidate's own text, it is shown instead.
         """
         text, aim = candidate.text, min(aim - self._budget.overhead, LONGEST_PASSAGE)
         if probable:

@@ -133,7 +133,10 @@ class _RecordFilter:
 
 
 def _has_probable_merge(record: Record, live: dict[str, Record]) -> bool:
-    """True if dedup only guessed that a wording of the record, or the record itself, repeats."""
+    """True if the record has a wording that is only a probable repeat, or is itself linked as one.
+
+    `live` maps ids to the live records that it is linked to.
+    """
     covers = [live[each] for each in record.covered_by if each in live]
     is_probably_covered = any(record.id in cover.probably_covers for cover in covers)
     return is_probably_covered or bool(records.probable_wordings(record))

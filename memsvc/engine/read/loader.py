@@ -1,7 +1,9 @@
-"""A recall's cached reads: embeddings, and from a remote store also token bits and records.
+"""Loads what a recall needs from storage and from the embedder, through the cache.
 
-Each cache key includes the namespace, and the text or the record's stamp. So an entry is never
-stale, and never serves another namespace.
+Embeddings are always cached. Records and token bits (the signs of a text's token vectors) are
+cached only if the store is remote. Each cache key includes the namespace, and either the text or
+the record's stamp, which changes whenever the record does. So an entry is never stale, and never
+serves another namespace. A "place" is a candidate's index in the arrays of a pool or a ranking.
 """
 
 from itertools import pairwise
@@ -48,7 +50,7 @@ def windows(core: Core, namespace: str, record: Record, text: str) -> list[Span]
 def token_bits(
     core: Core, view: ReadView, pool: CandidatePool | Ranking, places: NDArray[np.intp]
 ) -> dict[int, bytes]:
-    """The stored token bits of the candidates at these places, by place, if they have any."""
+    """Return a map from each of `places` to that candidate's stored token bits, if it has any."""
     found, _ = _rows(core, view, Table.TOKEN_BITS, pool, places)
     return {place: bits for place, bits in zip(places.tolist(), found, strict=True) if bits}
 

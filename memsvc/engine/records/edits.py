@@ -1,4 +1,8 @@
-"""Edits: overwriting a record's text, and reverting that when the editor is forgotten."""
+"""Overwrites a record's text for Update, and removes old and new texts for Forget.
+
+An edit is an earlier text of the record that Update overwrote, kept with its sightings. If the text
+that overwrote it is forgotten, the record reverts to the edit.
+"""
 
 from collections.abc import Callable, Iterable
 
@@ -40,10 +44,11 @@ def overwrite(record: Record, text: str, source: str, now: int) -> None:
 
 
 def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
-    """Like `sightings.without`, but also removes the matching sightings from the record's edits.
+    """Return the records that remain when the sightings for which `goes` is true are removed.
 
-    If no current wording remains, the record reverts to the text before its latest edit. A
-    correction that names no source is removed along with the text that it corrected.
+    This is `sightings.without`, extended to the sightings of the record's edits. If no current
+    wording remains, the record reverts to its latest remaining edit. A correction that names no
+    source is removed along with the text that it corrected.
     """
     left, lost_previous = [], False
     for edit in reversed(record.edits):
@@ -68,9 +73,11 @@ def without(record: Record, goes: Callable[[Witness], bool]) -> list[Record]:
 
 
 def without_texts(record: Record, goes: Callable[[str], bool]) -> list[Record]:
-    """Return what is left of a record once these wordings and edits go, as `without` does.
+    """Return the records that remain when the texts for which `goes` is true are removed.
 
-    The tags and the pin that came with an edit stay, since the later words took them over.
+    Both wordings and edits are tested. If no wording remains, the record reverts to its latest
+    remaining edit. The tags and the pin that came with a removed edit stay, since the text that
+    overwrote it inherited them.
     """
     left = [edit for edit in record.edits if not goes(edit.text)]
     parts = sightings.without(record, lambda wording, _: goes(records.words_of(wording)))

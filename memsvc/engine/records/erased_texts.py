@@ -19,7 +19,10 @@ class Erased(NamedTuple):
 
 
 def of(txn: WriteTxn, before: Iterable[Record]) -> list[Erased]:
-    """Return the words that these records had, and have lost in the transaction."""
+    """Return the text that the transaction has erased from some records.
+
+    `before` has those records as they were before the transaction.
+    """
     return [each for old in before for each in _lost(old, txn.get(old.id))]
 
 

@@ -10,7 +10,7 @@ from memsvc.v1.record_pb2 import Record
 
 
 def current(txn: WriteTxn, memory_id: str) -> Record:
-    """The live record with this id. Raises if it is missing, expired or replaced."""
+    """Return the live record with this id. Raises if it is missing, expired or replaced."""
     record = txn.get(memory_id)
     if record is None or records.is_expired(record, txn.now):
         raise NotFound("no memory in this namespace has that id")
@@ -34,7 +34,10 @@ def superseded(txn: WriteTxn, field: str, ids: Sequence[str]) -> list[Record]:
 
 
 def replace(txn: WriteTxn, old: Record, new: Record, at: int) -> None:
-    """Move `old`, with its history, into the history of `new`."""
+    """Mark `old` as replaced by `new` at time `at`, and write both records.
+
+    `old` and its history become part of the history of `new`.
+    """
     history = [old.id, *new.history, *old.history]
     covered = txn.live(old.covers)
     _retire(txn, old, new.id, at)
@@ -52,9 +55,10 @@ def inherit_labels(record: Record, old: Record) -> None:
 
 
 def backdate(txn: WriteTxn, old: Record, live: Record) -> None:
-    """Insert `old`, a value that occurred before `live`, into the history of `live` by date.
+    """Write `old` into the history of the record `live`, at the place that its date gives it.
 
-    The value that was current at that time now ends where `old` begins.
+    This is for a value that arrives late: it occurred before `live`, so it must not replace it. The
+    value that was current at that date is marked as replaced by `old`.
     """
     occurred = records.first_occurred(old)
     history = txn.fetch(live.history)

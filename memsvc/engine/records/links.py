@@ -1,7 +1,8 @@
 """Links between live records: conflicts, and repeats that were stored as separate records.
 
-A link is stored in both records. Of two linked repeats, the one that says more covers the other: it
-is shown in place of the covered record, and takes over that record's conflicts.
+A link is stored in both records. Of two linked repeats, the one that says more is the cover, and
+the other is covered. The cover is shown in place of the covered record, and takes over that
+record's conflicts.
 """
 
 from collections.abc import MutableSequence
@@ -104,7 +105,10 @@ def uncover(txn: WriteTxn, covered: Record, cover: Record) -> None:
 
 
 def confirm_same(txn: WriteTxn, record: Record) -> None:
-    """Mark the record's links to its repeats as certain rather than probable."""
+    """Mark the record's links to its repeats as certain rather than probable.
+
+    This writes the records that cover it. The caller must write `record` itself.
+    """
     del record.probably_covers[:]
     for cover in txn.fetch(record.covered_by):
         if _drop(cover.probably_covers, record.id):

@@ -23,7 +23,7 @@ def masked_text(text: str, record: Record, talk: Conversation | None = None) -> 
 
 
 def talks_of(shown: Iterable[Record]) -> dict[str, Conversation]:
-    """The secrets found in these records, by session id.
+    """Find the secrets in these records, and return a `Conversation` of them for each session id.
 
     A secret that is recognized in one turn ("the password is x") can then be masked where another
     turn of the session repeats it without that context.
@@ -40,7 +40,11 @@ def talks_of(shown: Iterable[Record]) -> dict[str, Conversation]:
 def mask(
     memory: Memory, record: Record, talks: dict[str, Conversation], count: Callable[[str], int]
 ) -> None:
-    """Mask the secrets in a memory in place, and cut its text if that now exceeds `tokens`."""
+    """Mask the secrets in a memory's text, names and metadata, in place.
+
+    If masking makes the text longer than `memory.tokens`, its end is cut off. Nothing is masked if
+    the record was stored with `keep_secrets`.
+    """
     if KEPT in record.tags:
         return
     if (text := masked_text(memory.text, record, talks.get(memory.session_id))) != memory.text:
@@ -51,7 +55,11 @@ def mask(
 
 
 def mask_all(memory: Memory, held: Sequence[Record]) -> None:
-    """Mask a whole memory in place, kept secrets too. `held` is its record, then its history."""
+    """Mask the secrets in a memory in place, with its sightings, versions and timeline.
+
+    Unlike `mask`, this also masks secrets that were stored with `keep_secrets`. `held` has the
+    memory's record and the records in its history.
+    """
     originals = {record.id: records.words_of(record.wordings[0]) for record in held}
     memory.text = masked(memory.text, originals[memory.id])
     memory.original_text = masked(memory.original_text)

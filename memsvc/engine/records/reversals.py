@@ -1,4 +1,8 @@
-"""Undo tokens: the signed earlier values of the record fields that a transaction changes."""
+"""Makes and verifies undo tokens, which let a caller reverse a change with the Undo RPC.
+
+A token is signed, and has a reversal for each record that the change touched: the values that the
+changed fields had before, and a hash of their values after.
+"""
 
 import hmac
 import secrets

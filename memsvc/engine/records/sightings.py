@@ -97,7 +97,7 @@ def new_record(write: IncomingWrite, now: int) -> Record:
 
 
 def take_label(record: Record, label: Label | None) -> None:
-    """Set the record's kind from the label, unless its present kind has a higher confidence."""
+    """Give the record the label's kind and confidence, unless its own confidence is higher."""
     if label and label.confidence >= record.confidence:
         record.kind, record.confidence = label
 
@@ -123,10 +123,12 @@ def has_room(record: Record, write: IncomingWrite) -> bool:
 def add(
     record: Record, write: IncomingWrite, meaning: int, now: int, *, probable: bool = False
 ) -> None:
-    """Add the write to the record as a sighting, with its tags, its pin and any later expiry.
+    """Add the write to the record in place, as a sighting. The caller must write the record.
 
-    If the text is new to the record, it becomes a wording with the given `meaning` and `probable`.
-    A dismissed record that a person states anew gets the statement's kind.
+    The record also gains the write's tags, its pin and any later expiry. If the text is new to the
+    record, it becomes a wording: `meaning` is the number that it shares with the wordings that say
+    the same, and `probable` says that it is only a probable repeat. If a caller had set the
+    record's kind to `none` and a person now states it again, it gets the kind of the new statement.
     """
     entry = write.entry
     if records.is_dismissed(record) and write.restates(record):
@@ -196,10 +198,11 @@ def enrich(record: Record, write: IncomingWrite, now: int, *, probable: bool) ->
 
 
 def show_highest_authority(record: Record) -> None:
-    """Show the wording with the highest authority: a caller's, a person's, an assistant's.
+    """Make the wording from the most trusted author the record's shown wording, in place.
 
-    The displaced wording is still shown in brackets, unless it certainly means the same. The record
-    must not be faded.
+    A caller is trusted above a person in a conversation, and a person above an assistant. The
+    wording that was shown before now appears in brackets, unless it certainly means the same. The
+    record must not be faded.
     """
     best = max(filter(records.has_words, record.wordings), key=records.wording_authority)
     if best.meaning != record.wordings[0].meaning:

@@ -131,10 +131,10 @@ def to_changed_memory(txn: WriteTxn, record: Record) -> Memory:
 
 
 def _sightings(record: Record) -> Iterator[Sighting]:
-    """The record's sightings, starting with the first sighting of each wording.
+    """Yield a `Sighting` message for each of the record's sightings, as Get returns them.
 
-    The caller blanks the texts that exceed its size limit, so this order shows every wording before
-    it shows any twice.
+    The first sighting of every wording comes before all the others. `to_full_memory` blanks the
+    texts after a size limit, so this order shows each text once before it shows any twice.
     """
     probable = {wording.meaning for wording in records.probable_wordings(record)}
     pairs = [(place, w, each) for w in record.wordings for place, each in enumerate(w.witnesses)]

@@ -52,14 +52,19 @@ def newest_ids(view: ReadView, session_id: str) -> list[str]:
 
 
 def piece_with(statement: str, pieces: Sequence[str], turn: Turn) -> int:
-    """The index of the piece that contains most of the statement, of a turn stored in pieces."""
+    """Return the index of the piece of a long turn that contains most of the statement."""
     own = own_sentences(statement, turn.speaker)
     held = [sum(len(each) for each in own if each in piece) for piece in pieces]
     return held.index(max(held))
 
 
 def holder(txn: WriteTxn, turn: Record, text: str, speaker: str, statement: str) -> Record | None:
-    """The turn if the statement is all of its text, or else its statement that has or had it."""
+    """Return the record that already holds a statement from a turn, or None.
+
+    That is `turn` itself if the statement is the whole of its `text`. Otherwise it is a statement
+    taken from the turn earlier that has all these sentences, now or in a text that was since
+    edited. The record may no longer be live.
+    """
     own = set(own_sentences(statement, speaker))
     if own == set(own_sentences(text, speaker)):
         return turn
@@ -86,7 +91,10 @@ def statements_of(txn: WriteTxn, turn_ids: Iterable[str], scope: Scope) -> list[
 
 
 def reject(txn: WriteTxn, turn_ids: Iterable[str], correction_id: str) -> None:
-    """Mark these turns of an assistant, and their statements, as corrected."""
+    """Mark an assistant's turns and their statements as corrected by `correction_id`.
+
+    The records are written to the transaction. One that a person or a caller also said is skipped.
+    """
     for turn in txn.live(turn_ids):
         for record in (turn, *txn.live(turn.statement_ids)):
             if records.authority(record) is Authority.ASSISTANT:

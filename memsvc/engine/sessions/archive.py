@@ -23,7 +23,7 @@ from memsvc.v1.session_record_pb2 import SessionVectors
 
 
 def embed(embedder: Embedder, texts: Iterable[str], call: CallContext) -> dict[str, bytes]:
-    """Each text's `SessionVectors`, serialized."""
+    """Embed the texts, and return a map from each to its serialized `SessionVectors`."""
     distinct, model = list(dict.fromkeys(texts)), _mark(embedder)
     return {
         text: SessionVectors(model=model, vectors=pack_vectors(made.vectors)).SerializeToString()

@@ -66,7 +66,12 @@ def restore(head: SessionHead, archive: Archive) -> Conversation:
 
 
 def capture(pattern: Conversation, head: SessionHead) -> None:
-    """Save the pattern's state in the session's head, retiring old turns that would not fit."""
+    """Copy a pattern's messages and summaries into `head`, the session's stored state.
+
+    If the turns are too large to store, the oldest are first removed from the pattern, which may
+    summarize them. Raises `InvalidArgument` if the system messages or the latest turn are too
+    large.
+    """
     system, turns = _stored(pattern.system), list(map(_stored, pattern.turns))
     if len(pattern.system) > check.SYSTEM_MESSAGES or system.ByteSize() > check.SYSTEM_BYTES:
         raise InvalidArgument(

@@ -1,4 +1,9 @@
-"""A session's layout in storage: a head of bounded size, and numbered parts for its archive."""
+"""A session's layout in storage: one head, and any number of parts.
+
+The head is a row of bounded size, with the session's options, summaries and recent turns. A part is
+a row with one archived message, its vectors, or an episode. Parts are numbered in the order of
+writing, and only the last `capacity` numbers are kept.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
@@ -50,7 +55,10 @@ class StoredSession:
         return number in self.numbers and part_key == self.part_key(part_key[KIND], number)
 
     def first_new_part(self, earlier: SessionHead) -> int:
-        """The lowest part number that may have been written since the session had that head."""
+        """Return the lowest part number that may have been written since the head was `earlier`.
+
+        It is 0 if the session was deleted and created again meanwhile.
+        """
         if self.head.incarnation != earlier.incarnation:
             return 0
         return earlier.next_part - (self.head.pop_count - earlier.pop_count)

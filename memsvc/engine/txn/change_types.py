@@ -44,10 +44,10 @@ def change_type(
 def changes_link(
     before: Record, after: Record, other: Record, conflicting: list[Record], now: int
 ) -> bool:
-    """True if changing a record from `before` to `after` changes what the linked `other` shows.
+    """True if a change to one record alters how `other`, which is linked to it, is shown.
 
-    For example, the record may now overrule `other`. `conflicting` has the records in conflict with
-    `other`.
+    `before` and `after` are the changed record. For example, it may now overrule `other`, or no
+    longer be live. `conflicting` has the records in conflict with `other`.
     """
 
     def shown(record: Record) -> tuple[bool, list[bool], bool]:

@@ -108,10 +108,10 @@ def _page_in_log(storage: Storage, namespace: str, position: Position) -> Page:
 
 
 def _page_after_removal(storage: Storage, namespace: str, position: Position) -> Page | None:
-    """A page with one CLEARED event, if the watcher's log is gone because the namespace was.
+    """Return a page with one CLEARED event if the namespace was removed after `position`.
 
-    Returns None if the log was merely trimmed, or if the new log lacks writes made since the
-    removal.
+    Removing a namespace also removes its log. Returns None if the log was merely trimmed, or if the
+    new log no longer has all the writes made since the removal.
     """
     if not (entries := storage.log(namespace, 0, 1)):
         return _cleared(Position(EMPTY))

@@ -66,10 +66,10 @@ class Columns:
     def add(
         self, documents: Sequence[IndexDocument], windows: Sequence[int], slot: int, stamp: int
     ) -> None:
-        """Append a row for each document, and mark its earlier row absent.
+        """Append a row for each document, and mark any earlier row of the same memory absent.
 
-        `windows` has each document's number of vectors, and `slot` is where the first of those
-        lies.
+        `windows` has each document's number of vectors. All these vectors lie one after another in
+        the index's `Vectors`, starting at position `slot`.
         """
         start = self._size
         self._grow(len(documents))

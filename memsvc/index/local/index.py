@@ -248,7 +248,11 @@ class LocalIndex:
     def _candidates(
         self, probe: Probe, terms: list[Posting], idf: NDArray[np.float32], mask: NDArray[np.bool_]
     ) -> NDArray[np.int32]:
-        """Return the rows of the probe's seeds and their session neighbours, ascending."""
+        """Return the rows of a recall's candidates, ascending.
+
+        They are the probe's direct hits (seeds), and the memories written just before and after the
+        best of those in their sessions.
+        """
         seeds = [
             self._by_vector(probe.vector, probe.depth, mask),
             self._by_terms(terms, idf, probe.depth, mask),

@@ -93,9 +93,10 @@ class Vectors:
         return np.asarray(self.flat.search(levels, count, params=params)[1], np.int64)
 
     def _probes(self, choice: int, effort: int) -> int:
-        """Return how many IVF lists to probe to see `effort` of the `choice` allowed vectors.
+        """Return how many IVF lists to search so as to compare about `effort` allowed vectors.
 
-        Returns 0 if the search should be exact instead.
+        `choice` is the number of vectors that the filter allows. Returns 0 if the search should be
+        exact instead.
         """
         if self.ivf is None:
             return 0

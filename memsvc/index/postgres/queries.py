@@ -1,5 +1,8 @@
 """The SQL statements of the search in Postgres.
 
+The table memsvc_cards has one row, a card, for each memory, with all that filters need. The column
+`space` is the number of its namespace.
+
 The planner has no statistics on a new namespace, so each query is written to fit only one index.
 """
 
@@ -77,9 +80,10 @@ def conditions(space: Space, scope: Scope) -> str:
 
 
 def without(where: str, facets: Sequence[int]) -> str:
-    """Extend a condition to exclude the memories that have any of these facets.
+    """Extend the SQL condition `where` to exclude the memories that have any of these facets.
 
-    If no memory has one, the condition matches nothing, which saves repeating an unfiltered search.
+    If there is no such memory to exclude, the new condition matches nothing. The caller has already
+    searched with `where` alone, and would only get the same rows again.
     """
     has_one = f"facets && '{array(facets)}'"
     return f"{where} AND NOT {has_one} AND (SELECT count(*) FROM memsvc_cards WHERE {has_one}) > 0"
@@ -115,7 +119,10 @@ def shortlists(where: str) -> str:
 
 
 def all_signs(where: str) -> str:
-    """Return SQL for one byte string with the (id, number of bits, sign bits) of every window."""
+    """Return SQL that packs the sign bits of all the matching memories' vectors in one string.
+
+    For each vector the byte string has the memory's id, the number of bits, and the bits.
+    """
     return f"""
     SELECT string_agg(int8send(id) || varbit_send(signs), '')
            || coalesce(string_agg(CASE WHEN more_signs IS NOT NULL THEN (
@@ -149,7 +156,11 @@ def _beside(comparison: str, order: str) -> str:
 
 
 def candidates(where: str) -> str:
-    """Return SQL for the pool's rows: the `seeds`, and the session neighbours of the `leaders`."""
+    """Return SQL that selects a row for each candidate of a recall.
+
+    It takes two lists of ids as parameters. The candidates are the `seeds` (the direct hits), and
+    the memories written just before and after the `leaders` (the best hits) in their sessions.
+    """
     before, after = _beside("<", "DESC"), _beside(">", "ASC")
     return f"""
     SELECT id, stamp, session, first, last, tokens, length, place, {before} AS before,
@@ -167,7 +178,11 @@ def candidates(where: str) -> str:
 
 
 def totals(where: str) -> str:
-    """Return SQL for rows of (level, source or tag; its value; count; tokens; size; folded)."""
+    """Return SQL that counts the memories by level, by source and by tag, for `Stats`.
+
+    A row is ("level", "source" or "tag", its value, the count, tokens, size, folded). The last
+    three are sums, and are 0 except in a row for a level.
+    """
     return f"""
     WITH live AS (SELECT level, tokens, size, folded, sources, tags FROM memsvc_cards WHERE {where})
     SELECT 'level', int4send(level), count(*), sum(tokens), sum(size), sum(folded)

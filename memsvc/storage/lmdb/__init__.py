@@ -7,8 +7,9 @@ A namespace has a four-byte number, which keys carry in place of its name:
     <table>       key, number       -> value
     <table>.keys  number, key       -> nothing; the order in which `scan` walks
 
-Values sit under their key first because LMDB fills its pages only when a row is the last of the
-whole database. Ids grow with time, so that holds however many namespaces write in turn.
+In a table, the row's key comes before the namespace's number. LMDB packs its pages full only when
+each new row sorts last in the whole database. Memory ids grow with time, so in this order a new
+memory sorts last, whichever namespace it is in.
 """
 
 import struct

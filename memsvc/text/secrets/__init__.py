@@ -56,7 +56,10 @@ def find_in_value(name: str, value: str, check: Check = lambda: None) -> list[Se
 
 
 def joined(text: str, found: list[Secret], more: list[Secret]) -> list[Secret]:
-    """Merge two lists of secrets, ignoring those in `more` that overlap a `[redacted: …]` mark."""
+    """Return the secrets of `found` and `more`, two lists for the same text, as one list.
+
+    A secret in `more` is dropped if it overlaps a `[redacted: …]` mark that the text already has.
+    """
     if not more:
         return found
     hidden = MARK.sub(lambda mark: "\0" * len(mark[0]), text)

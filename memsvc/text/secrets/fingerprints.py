@@ -51,7 +51,11 @@ def seal_of(value: str) -> bytes:
 
 
 def matches(text: str, seals: Mapping[Outline, bytes]) -> Iterator[tuple[int, int]]:
-    """Yield the spans of `text` that match one of the fingerprints in `seals`."""
+    """Yield the spans of `text` that repeat a known secret.
+
+    `seals` maps each known secret's outline to its seal. If another process made the seal, it
+    cannot be checked, so the outline decides.
+    """
     for length, has_space in {(each.length, bool(each.sorts & _SPACE)) for each in seals}:
         inner = "." if has_space else r"\S"
         candidates = re.compile(rf"{_START}(?=(\S{inner}{{{length - 2}}}\S){_END})")

@@ -233,7 +233,7 @@ def _is_secret(found: _Labelled) -> bool:
 
 
 def _is_password(found: _Labelled) -> bool:
-    """Whether the value after a label for a password is one.
+    """Whether the value that follows a word such as "password" really is a password.
 
     People choose passwords, so any value could be. The more it looks like an ordinary word, the
     more explicitly it must be assigned to the label.

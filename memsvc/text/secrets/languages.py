@@ -65,9 +65,9 @@ def is_foreign(label: re.Match[str]) -> bool:
 
 
 def may_give_a_word(label: re.Match[str]) -> bool:
-    """Whether a plain word after this foreign label can be told from a description of a password.
+    """Whether an ordinary word after this foreign word for "password" may be taken for one.
 
-    It can if the language's adjectives are known, or if the language is not written in Latin
-    letters.
+    The word could instead describe the password, as "wrong" does. So it may be taken only if the
+    language's adjectives are listed here, or if the label is not in Latin letters.
     """
     return bool(_WITH_ADJECTIVES.match(label[0].lower())) or not re.search("[A-Za-z]", label[0])

@@ -1,4 +1,8 @@
-"""Applies the `secrets` setting to the fields of a request: texts, names, metadata and JSON."""
+"""Applies the `secrets` setting to the fields of a request: texts, names, metadata and JSON.
+
+To screen a field is to find its secrets, and to redact them unless the setting is `warn`. In a
+name, such as a key or a tag, a secret is replaced by an alias: a redaction mark with its hash.
+"""
 
 import copy
 import json
@@ -85,9 +89,11 @@ class Screen:
             self.policy = "warn"
 
     def entry(self, entry: Entry) -> None:
-        """Screen an entry in place.
+        """Redact the secrets in an entry, in place.
 
-        One that asks to keep its secrets does, and is tagged `KEPT` unless it wants them masked.
+        If the entry asks to keep its secrets, this screen switches to the policy `warn`, unless its
+        policy is `refuse`. Such an entry that has a secret also gets the tag `KEPT`, which stops
+        masking when it is read, unless it sets `mask_secrets`.
         """
         if is_meant := means_to_keep(entry):
             self.keep_on_purpose()
@@ -118,9 +124,9 @@ class Screen:
     def name(self, sort: str, name: str) -> str:
         """Return a key, tag, source or id with each secret replaced by its alias.
 
-        Lookups must keep working when the policy changes. So a name that the store already has in
-        clear stays in clear, and under `warn` a name that the store has as an alias becomes that
-        alias.
+        `sort` says which of those the name is. Lookups must keep working when the policy changes.
+        So a name that the store already has unredacted is returned unchanged. Under `warn` every
+        name is, unless the store already has its alias.
         """
         if not (found := secrets.find(name, self._check)):
             return name

@@ -60,7 +60,10 @@ def is_talk(word: str) -> bool:
 
 
 def is_passphrase(text: str) -> bool:
-    """Whether a text is three to eight unrelated words, with none like "the" or "working"."""
+    """Whether a text may be a passphrase: three to eight words that do not read as a sentence.
+
+    A word such as "the" or "working" makes it a sentence.
+    """
     words = text.lower().split()
     return bool(_PHRASE.fullmatch(text)) and not any(
         word in _OF_A_SENTENCE or is_talk(word) for word in words
