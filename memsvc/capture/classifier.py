@@ -33,7 +33,7 @@ FITTED_EMBEDDERS = (
 
 
 class Head(StrEnum):
-    """The question that one regression answers."""
+    """The classifier's heads. Each is one regression, and answers one question about a text."""
 
     LASTING = "lasting"  # will a person's sentence matter in a month?
     NOTE = "note"  # will a text given to Store matter in a month?
@@ -49,7 +49,7 @@ class Label(NamedTuple):
     """The kind of a lasting text, and how sure the classifier is that the text lasts."""
 
     kind: Kind
-    confidence: int  # in percent, from 1 to 99
+    confidence: int  # in percent: from 1 to 99, or 100 if a caller gave the kind
 
 
 class _Regression(NamedTuple):

@@ -60,7 +60,10 @@ def asks_to_forget(turn: Turn) -> bool:
 
 
 def asks_back(answer: str) -> bool:
-    """Whether the answer to a request ends with a real question, and not with "Anything else?"."""
+    """Whether an assistant's reply to a request to forget ends by asking something in return.
+
+    "Which one do you mean?" counts, but a courtesy such as "Anything else?" does not.
+    """
     question = closing_question(answer)
     return bool(question) and not is_courtesy(question)
 

@@ -102,7 +102,11 @@ def contradiction(features: dict[str, float], *scores: Scores) -> dict[str, floa
 
 
 def is_unopposed(features: dict[str, float], *scores: Scores) -> bool:
-    """Whether the model sees no contradiction, and the later text names no old value."""
+    """True if nothing suggests a conflict between two texts.
+
+    That is so if the entailment model's `scores` show no contradiction, and the later text does not
+    name the earlier text's value as an old one, as "moved from Tartu" would.
+    """
     most = max(each.contradiction for each in scores)
     return most < LEAST_CONTRADICTION and not features["names the old value"]
 
@@ -124,10 +128,11 @@ def may_announce_change(later: Parse, earlier: Parse) -> bool:
 
 
 def chance_of_announced(*scores: Scores) -> float:
-    """Return `LIKELY` if the model finds a strong contradiction in both directions, or else 0.
+    """Return the chance of a conflict when a person announces a change to their own statement.
 
-    The judge tries this beside the regression when a person announces a change to one of their
-    statements. People do that in new words, which the regression mistakes for another subject.
+    It is `LIKELY` if the entailment model finds a contradiction in both directions, and otherwise
+    0. The judge takes the higher of this and `chance`. People announce a change in new words, which
+    the regression mistakes for another subject.
     """
     lower, higher = sorted(each.contradiction for each in scores)
     return LIKELY if higher >= DENIAL and lower >= LEAST_FOR_ANNOUNCED else 0
@@ -168,7 +173,7 @@ def _has_own_owner(text: Parse, other: Parse) -> bool:
 
 
 def _own_values(text: Parse, other: Parse) -> set[str]:
-    """Return which of "name" and "figure" occur among the words that only `text` has."""
+    """Return which sorts of value `text` has that `other` lacks: "name", "figure", both or none."""
     own = [word for word in text.words if word.key not in other.keys]
     names = {"name" for word in own if word.is_name or word.kind is Kind.LITERAL}
     return names | {"figure" for word in own if word.kind in _FIGURES}

@@ -91,7 +91,10 @@ class Judge:
 
     @property
     def is_spent(self) -> bool:
-        """Whether the judge has run out of time for the entailment model. Never, in this class."""
+        """Whether the judge has used up its time for the entailment model.
+
+        This class has no time limit, so it returns False. `TimedJudge` overrides it.
+        """
         return False
 
     def review(self, text: str, neighbours: Sequence[Neighbour], *, quick: bool = False) -> Verdict:
@@ -231,9 +234,11 @@ class _Pair:
     def _meets(
         self, needed: Thresholds | Veto, old: Parse, *, certainly: bool = False
     ) -> tuple[bool, bool]:
-        """Like `covers`, but for any wording `old`.
+        """Return (the new text says all that `old` says, `old` says all that the new text says).
 
-        The model runs only if the rules leave it open.
+        `old` is any wording of the neighbour. `needed` is what the rules decided for the pair: a
+        veto, or the entailment scores that it must reach. The model runs only if the rules leave
+        the answer open.
         """
         if needed is SAME_WORDS:
             return True, True

@@ -43,9 +43,11 @@ class Thresholds(NamedTuple):
     is_doubtful: bool = False  # no score makes the merge certain
 
     def met(self, forward: Scores, backward: Scores) -> tuple[bool, bool]:
-        """Return (the new text can stand for the old one, the old can stand for the new one).
+        """Compare a pair's entailment scores with these thresholds, and return two flags.
 
-        `forward` has the model's scores with the new text as premise, and `backward` the reverse.
+        The first says that the new text can stand for the old one, and the second the reverse.
+        `forward` has the model's scores with the new text as premise, and `backward` with the old
+        text as premise.
         """
         low = min(forward.entailment, backward.entailment)
         is_denied = max(forward.contradiction, backward.contradiction) > MOST_CONTRADICTION

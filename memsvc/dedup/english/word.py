@@ -22,7 +22,12 @@ class Tense(Enum):
 
 @dataclass(slots=True)
 class Word:
-    """A content word. In "lives in the city", "city" has the lead ("in", "the") and link "in"."""
+    """A content word, such as a noun or a verb, with the small words that come before it.
+
+    Those words are its lead, and the prepositions among them are its link. In "lives in the city",
+    "city" has the lead ("in", "the") and the link "in". Words are compared by their key, which is
+    usually the stem.
+    """
 
     token: Token
     key: str  # the form by which words are compared, usually the stem

@@ -146,7 +146,11 @@ def _differ_in_two_names(alignment: Alignment) -> bool:
 
 
 def _differs_first_in_a_value(alignment: Alignment) -> bool:
-    """Whether each text's first unmatched word follows "to" or "from", and so is no subject."""
+    """Whether the texts first differ in a value rather than in their subject.
+
+    That is assumed if the first unmatched word of each follows "to" or "from", as in "moved to
+    Oslo".
+    """
     firsts = [side.a[at] for side in (alignment, alignment.mirrored()) for at in side.only_a[:1]]
     return all(word.link in ("to", "from") for word in firsts)
 
@@ -189,7 +193,11 @@ def _is_one_phrase(places: list[int]) -> bool:
 
 
 def _substitution(text: Sequence[Word], places: list[int], theirs: list[Word]) -> Clash:
-    """Classify two texts that differ in one phrase: `text` at `places`, against `theirs`."""
+    """Tell whether two texts that differ in just one phrase contradict each other.
+
+    In one text the phrase is the words of `text` at the indexes `places`. In the other it is
+    `theirs`.
+    """
     ours = [text[at] for at in places]
     x, y = ours[0], theirs[0]
     before = [word for word in text[: places[0]] if word.sentence == x.sentence]

@@ -71,7 +71,10 @@ def names_as_former(report: Parse, other: Parse) -> bool:
 
 
 def veto_premise(premise: Parse, hypothesis: Parse) -> Veto | None:
-    """Return the veto against letting the premise stand for the hypothesis, or `None`."""
+    """Return the veto against showing the text `premise` in place of `hypothesis`, or `None`.
+
+    For example, there is a veto if `hypothesis` has a number or a name that `premise` lacks.
+    """
     if not numbers_in(hypothesis.body) <= numbers_in(premise.body) | _ones(premise):
         return Veto.NUMBER
     for word in hypothesis.words:

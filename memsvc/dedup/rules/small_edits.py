@@ -146,9 +146,10 @@ def veto_recast(a: Parse, b: Parse, alignment: Alignment) -> Veto | None:
 
 
 def _gaps(alignment: Alignment) -> dict[int, Word]:
-    """Return the first word of each unmatched run in `a`, keyed by the matched words before it.
+    """Return the first word of each run of unmatched words in text `a`, keyed by its position.
 
-    The key is a count, so a replacement has the same key in both texts.
+    A position is the number of matched words before the run. So a run and the words that replace it
+    in the other text have the same position.
     """
     matched = list(alignment.partners)  # ascending
     return {bisect(matched, at): alignment.a[at] for at in reversed(alignment.only_a)}

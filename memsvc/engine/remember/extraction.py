@@ -79,7 +79,7 @@ class _Statement(NamedTuple):
 
 
 class _Held(NamedTuple):
-    """A waiting turn as it is stored now."""
+    """A queued turn's record, with the text and the sighting to take statements from."""
 
     record: Record
     text: str
@@ -122,10 +122,10 @@ def extract(core: Core, namespace: str, waiting: Waiting, call: CallContext) -> 
 
 
 def _held(txn: WriteTxn, waiting: Waiting) -> _Held | None:
-    """The queued turn as it is stored now.
+    """Read the record of a queued turn, and find the text that a person said in its session.
 
-    Returns None if it was deleted, has waited too long, or has since been stored or pinned by a
-    caller.
+    Returns None if there is nothing to extract from any more: the turn has waited too long, or it
+    is no longer live, or a caller has since pinned it or written the same text with Store.
     """
     if waiting.since + LIFETIME < txn.now:
         return None
@@ -202,9 +202,11 @@ def _holder(txn: WriteTxn, held: _Held, statement: str) -> Record | None:
 
 
 def _key(txn: WriteTxn, record: Record, said: Witness, tag: str) -> None:
-    """Add a key's tag to a statement, and mark it as conflicting with others that have the tag.
+    """Tag a statement with the key that the endpoint gave it, and link its conflicts.
 
-    Only captured statements by the same speaker, with the same metadata, are linked.
+    `tag` is the key as a tag, and `said` is the sighting that gets it. The statement is linked as
+    conflicting with other captured statements that have the tag, the same speaker and the same
+    metadata.
     """
     if tag in record.tags or len(record.tags) >= limits.TAGS:
         return

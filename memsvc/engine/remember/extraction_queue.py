@@ -1,8 +1,8 @@
-"""The queue of turns that wait for the extractor's endpoint, stored as rows of META.
+"""The queue of turns from which an LLM, the extractor's endpoint, is yet to pick statements.
 
-A row holds no text. Its key is a time, the turn's id and a hash of its session. Its value has a
-hash of each sentence that the speaker wrote rather than pasted, which the stored turn no longer
-tells.
+Each turn is a row of the table META, and a row holds no text. Its key is a time, the turn's id and
+a hash of its session. Its value has a hash of each sentence that the speaker wrote rather than
+pasted, because the stored turn does not show which those are.
 """
 
 from collections.abc import Iterable

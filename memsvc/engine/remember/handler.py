@@ -164,16 +164,21 @@ class Capture:
         )
 
     def requests_to_forget(self) -> list[Turn]:
-        """The new messages that ask to forget something.
+        """Return the turns of this call's new messages that ask to forget something.
 
-        If the call is a retry that was replayed, which are new is unknown, so this is the last one.
+        A retry that got its stored reply does not know which messages were new. So if no new
+        request is known, this returns the last such turn among all the messages, if there is one.
         """
         if self._requests:
             return [self._said[at].turn for at in self._requests]
         return [each.turn for each in self._said if asks_to_forget(each.turn)][-1:]
 
     def _unforgotten(self, txn: WriteTxn, session_id: str, new: tuple[int, ...]) -> tuple[int, ...]:
-        """The indices in `new`, without messages that were forgotten while queued at the sender."""
+        """Return the indices in `new`, without the messages that a Forget has overtaken.
+
+        A message may wait in the sender's outbox before it arrives. It is dropped if its namespace,
+        session or speaker was forgotten during that wait.
+        """
         if not self._request.waited_seconds:
             return new
         gone = tombstones.since(self._core, self._heard_at, txn.view.namespace, session_id)
@@ -204,7 +209,11 @@ class Capture:
                 extraction_queue.add(txn, session_id, turn, filter(None, (ids[n] for n in pieces)))
 
     def _last_id(self, plan: _Plan, ids: list[str], asking: withheld.Asking) -> str:
-        """The ledger's `last_id`: the last message's record id, or a marker like AFTER_NOTICE."""
+        """Return the `last_id` to save in the ledger, which tells the next call how this one ended.
+
+        It is the id of the last message's record. If that message was not stored, it is "" or a
+        special value that says why, such as `ledger.AFTER_NOTICE`.
+        """
         if asking.last_id:
             return asking.last_id
         if self._said[-1].is_notice:
@@ -269,7 +278,11 @@ class Capture:
         return plan
 
     def _is_worth_storing(self, at: int, follows_notice: bool) -> bool:
-        """False if message `at` is an assistant's empty answer, or its short reply to a notice."""
+        """False if message `at` is an assistant's empty answer, or its short reply to a notice.
+
+        A notice is a message that a machine wrote in the user's turn. `follows_notice` says that
+        the previous call ended with one.
+        """
         turn = self._said[at].turn
         if not turn.is_assistant:
             return True
@@ -308,7 +321,7 @@ class Capture:
         return Screen(self._policy, self._call.check, self._holds, state)
 
     def _heard(self, said: Said) -> Turn | None:
-        """The message's turn, or None if it is a notice or is refused for holding a secret."""
+        """The message's turn, or None if a machine wrote it or it holds a refused secret."""
         is_refused = said.secrets and self._names.refuses
         return None if said.is_notice or is_refused else said.turn
 

@@ -1,8 +1,9 @@
-"""The ledger of a conversation: a hash (mark) of each message that Remember has processed.
+"""The ledger of a conversation: a hash, called a mark, of each message that Remember has seen.
 
 It outlives the memories, so resending a conversation does not bring back a memory that was
-forgotten, edited or evicted. It is one row in META: the time of its last write, `last_id`, and the
-marks. A conversation's `trail` and the state of its `redaction` are rows of the same form.
+forgotten, edited or evicted. It is one row in the table META, with the time of its last write, the
+marks, and `last_id`, the id of the record of the conversation's last message. The modules `trail`
+and `redaction` store their state for a conversation in rows of the same form.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -89,7 +89,11 @@ def _left_behind(steps: Sequence[Step], messages: Sequence[Said]) -> set[int]:
 
 
 def _is_rewound(gone: Sequence[Step], kept: Sequence[Step], memory_id: str, moment: int) -> bool:
-    """True if the memory's sighting at `moment` can only have come from a message in `gone`."""
+    """True if the memory's sighting at `moment` came from a message that is being removed.
+
+    `gone` has the trail's steps for those messages, and `kept` the others. A sighting that could
+    have come from either is kept.
+    """
     gone, kept = ([s for s in each if s.first_us <= moment <= s.last_us] for each in (gone, kept))
     if kept:
         key = records.id_key(memory_id)

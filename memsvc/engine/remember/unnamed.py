@@ -21,7 +21,10 @@ DISTINCTIVE = 2  # turns by a person; two chats may share fewer by chance
 
 
 def session_of(txn: WriteTxn, request: RememberRequest, said: Sequence[Said]) -> str:
-    """The session that these messages continue, or a new one."""
+    """Return the id of the session that these messages continue, or a new id.
+
+    This also writes the ledgers by which the conversation's next request will be recognized.
+    """
     labels = ledger.mark_of(sorted(request.tags), sorted(request.metadata.items()))
     hashes = accumulate((each.mark for each in said), ledger.mark_of, initial=labels)
     heads = [f"\0{each.hex()}" for each in hashes][1:]
@@ -41,7 +44,10 @@ def session_of(txn: WriteTxn, request: RememberRequest, said: Sequence[Said]) ->
 
 
 def _forgotten_among(txn: WriteTxn, heads: Sequence[str]) -> str:
-    """The name of the first session under these hashes that a Forget has touched, or ""."""
+    """Look up the sessions under these hashes, and return the first that has had text forgotten.
+
+    The result is the session's name without `PREFIX`, or "" if there is none.
+    """
     for name in filter(None, ledger.last_ids(txn.view, heads)):
         if ledger.FORGOTTEN in ledger.read(txn.view, PREFIX + name).marks:
             return name

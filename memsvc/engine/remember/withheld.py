@@ -60,7 +60,11 @@ def asking(said: Sequence[Said], new: Sequence[int], last_id: str) -> Asking:
 def candidates(
     core: Core, view: ReadView, requests: Sequence[Turn], session_id: str, call: CallContext
 ) -> list[ForgetMatch]:
-    """The memories that these requests to forget may mean. "Forget that" is the last exchange."""
+    """Return the memories that these requests to forget may refer to.
+
+    A request that names nothing, such as "Forget that", refers to the speaker's last turn and the
+    assistant's answer to it.
+    """
     found: dict[str, ForgetMatch] = {}
     for request in reversed(requests[-MOST_REQUESTS:]):
         if subject := subject_of(request):
@@ -78,10 +82,11 @@ def recent_words(view: ReadView, session_id: str) -> str:
 
 
 def quotable(turn: Turn | None, before: Turn | None, held: str) -> Turn | None:
-    """The turn `before`, without forgotten sentences that the reply `turn` would quote from it.
+    """Return the previous turn, `before`, as far as the reply `turn` may still quote it.
 
-    A sentence counts as forgotten if it is not in `held`, the text still stored. Returns None if
-    nothing remains.
+    A short reply is stored with the question that it answers, which must not bring back forgotten
+    text. `held` is the session's text that is still stored. If the reply would quote a sentence
+    that is not in it, only the sentences that are in it are kept. Returns None if there are none.
     """
     if not (turn and before):
         return before

@@ -32,10 +32,10 @@ def own_words(write: IncomingWrite) -> str:
 
 
 def echoed(write: IncomingWrite, words: str, near: Iterable[Record]) -> Record | None:
-    """The memory in `near`, from a person or a caller, that the assistant's `words` only repeat.
+    """Return the memory in `near` that an assistant's `words` merely repeat, or None.
 
-    The memory must have every term of the words, and the words at least half of the memory's terms,
-    including its negations. Returns None if there is no such memory.
+    It must come from a person or a caller, and have every term of the words. The words must have at
+    least half of its terms, including all its negations.
     """
     others = [
         record

@@ -156,7 +156,10 @@ def _sentences_by_voice(held: Iterable[Record]) -> defaultdict[Voice, set[str]]:
 
 
 def _is_in(lost: dict[str, set[str]], session: str, quoted: str) -> bool:
-    """True if `quoted` is a sentence erased from the session, or the end of one."""
+    """True if `quoted` is a sentence erased from the session, or the end of one.
+
+    `lost` maps each session id to the sentences that were erased from it.
+    """
     return any(sentence.endswith(quoted) for sentence in lost.get(session, ()))
 
 

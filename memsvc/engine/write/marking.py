@@ -13,7 +13,11 @@ from memsvc.v1.record_pb2 import Kind, Record
 
 
 def mark(txn: WriteTxn, record: Record, words: str, kind: Kind, embeddings: Embeddings) -> Record:
-    """Returns the statement: a new one, or the memory that already stands for these words."""
+    """Store `words`, a passage of the captured turn `record`, as a statement of this kind.
+
+    Returns the statement. If a live memory already holds these words, that memory is given the kind
+    and returned instead. Raises `NotFound` if the turn does not have the words.
+    """
     text, sighting = records.words_of(record.wordings[0]), record.wordings[0].witnesses[0]
     turn, before = turns.turns_in(text, sighting)
     if (start := turn.text.find(words)) < 0:

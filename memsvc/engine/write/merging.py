@@ -56,10 +56,10 @@ def _why_apart(
 
 
 def _said_back(batch: WriteBatch, draft: Record, record: Record, verdict: Verdict) -> Placed:
-    """Handle an assistant's repeat of a memory from a person or a caller.
+    """Write an assistant's repeat, `draft`, of a `record` that came from a person or a caller.
 
     A certain repeat is an echo, and is not stored. A probable one is stored as a separate record,
-    covered by that memory.
+    and linked so that `record` is shown in its place.
     """
     if verdict.is_certain:
         return echo_of(record)

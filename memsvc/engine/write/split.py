@@ -46,7 +46,12 @@ def split(core: Core, request: SplitRequest, call: CallContext) -> SplitResponse
 
 
 def _part(txn: WriteTxn, record: Record, request: SplitRequest, embeddings: Embeddings) -> Record:
-    """Returns the wording's new record, or the linked one, now kept apart from this record."""
+    """Separate what the request names from `record`, and return the record that now holds it.
+
+    If the request names one of the record's wordings, that wording moves to a new record. Otherwise
+    it must name a linked record, which is unlinked. Either way the two records are written with a
+    mark that keeps review from linking them again.
+    """
     if request.text and request.text in map(records.words_of, record.wordings):
         *others, parted = _split_off(txn, record, request.text, embeddings)
     else:
@@ -57,10 +62,10 @@ def _part(txn: WriteTxn, record: Record, request: SplitRequest, embeddings: Embe
 
 
 def _split_off(txn: WriteTxn, record: Record, text: str, embeddings: Embeddings) -> list[Record]:
-    """Move the wording `text` out of the record, into a new record.
+    """Move the wording `text` out of the record into a new record, and write both.
 
-    Returns the new records, with that one last. There are several if the wording had held others
-    together: see `sightings.without`.
+    Returns the new records, with that one last. There are several if the wording had absorbed
+    others, as "A and B" absorbs "A" and "B", since those now become separate records too.
     """
     if levels.can_restore(record):
         levels.restore(record)

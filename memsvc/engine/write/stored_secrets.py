@@ -1,4 +1,7 @@
-"""Changes to the secrets that a memory holds: forgetting them, and ending `kept-secret`."""
+"""Removes a memory's secrets for Forget, and removes a `kept-secret` tag that no longer applies.
+
+That tag says that a caller stored the memory's secrets on purpose, so they are shown unmasked.
+"""
 
 from collections.abc import Iterable
 
@@ -22,7 +25,11 @@ def without_secrets(record: Record) -> list[Record]:
 
 
 def untag_if_new(txn: WriteTxn, record: Record) -> None:
-    """Remove the tag `kept-secret` if the transaction has added a secret that nobody has kept."""
+    """Remove the record's `kept-secret` tag if the transaction has given it a new secret.
+
+    The caller agreed to keep only the secrets that the record and its history had before. Without
+    the tag, all its secrets are masked when it is read. The record is written if it changes.
+    """
     if KEPT not in record.tags:
         return
     ids = [record.id, *record.history]

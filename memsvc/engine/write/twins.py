@@ -26,7 +26,10 @@ def of(txn: WriteTxn, going: Sequence[Record], scope: Scope) -> list[Record]:
 
 
 def echoes_of(txn: WriteTxn, record: Record) -> list[str]:
-    """Ids of an assistant's repeats that the record covers, unless it is an assistant's too."""
+    """Return the ids of an assistant's repeats of the record, which it is shown in place of.
+
+    The list is empty if only an assistant said the record itself.
+    """
     if records.authority(record) is Authority.ASSISTANT:
         return []
     covered = txn.fetch(record.covers)

@@ -86,7 +86,10 @@ def _repeats(txn: WriteTxn, write: IncomingWrite, record: Record) -> bool:
 
 
 def _is_from_another_time(txn: WriteTxn, write: IncomingWrite, record: Record) -> bool:
-    """True if the write predates the record, and the key had another value in between."""
+    """True if the write is dated before the record, and the key had another value in between.
+
+    The write then tells of an earlier period, and is no repeat of the record even if its text is.
+    """
     if not write.entry.HasField("occurred_at"):
         return False
     return write.occurred < records.first_occurred(record) and any(
