@@ -1,8 +1,9 @@
 // Writes a memory as an agent would, and says what dedup made of it.
 
 import { draftName, secretsNote } from "./changes.js";
-import { checkbox, el, field, fill, form, heading, input, problem, quiet } from "./dom.js";
-import { act, keepNotice, tell } from "./notice.js";
+import { checkbox, el, field, form, heading, input, quiet } from "./dom.js";
+import { act, dropFailure, keepNotice, tell } from "./notice.js";
+import { refuse } from "./refusal.js";
 import { tagField, tagSuggestions } from "./tags.js";
 
 const OUTCOMES = {
@@ -22,18 +23,19 @@ export function add(page) {
   };
   const keep = () => sessionStorage.setItem(name, JSON.stringify(entry()));
   const tags = tagField("Tags", "tags", draft.tags, keep);
-  const refusal = el("div");
+  const subject = { label: "your new memory", href: page.link("add") };
 
   async function save() {
     try {
       const [{ id, outcome, secrets, redacted }] = (await page.change("memory/store", { entries: [entry()] })).results;
       sessionStorage.removeItem(name);
+      dropFailure(subject);
       tell(OUTCOMES[outcome], secretsNote(secrets, redacted));
       if (page.signal.aborted) return;
       keepNotice();
       location.hash = page.link("memory", { id });
     } catch (error) {
-      fill(refusal, problem(error));
+      refuse(node, Object.assign(error, { subject }));
     }
   }
 
@@ -45,7 +47,6 @@ export function add(page) {
     el("div.fields", {}, field("Source", input("source", draft.source)), field("Key, for a fact that changes", input("key", draft.key))),
     checkbox("Pin it, so that it never fades", "pinned", draft.pinned),
     tagSuggestions(page),
-    refusal,
     el("div.actions", {}, el("button.primary", {}, "Add")),
   );
   node.addEventListener("input", keep);

@@ -2,9 +2,10 @@
 
 import { KEPT_SECRET, Reworded, draftName, update } from "./changes.js";
 import { compared } from "./compare.js";
-import { button, el, field, fill, form, problem, prose } from "./dom.js";
+import { button, checkbox, el, field, form, prose } from "./dom.js";
 import { act } from "./notice.js";
 import { wordsOf } from "./parts.js";
+import { refuse } from "./refusal.js";
 import { tagField, tagSuggestions } from "./tags.js";
 
 export const draftOf = (page, memory) => JSON.parse(sessionStorage.getItem(draftName(page, memory.id)));
@@ -18,7 +19,8 @@ export function editor(page, memory, closed) {
   const keep = () => sessionStorage.setItem(name, JSON.stringify({ text: text.value, tags: tags.value(), base }));
   const text = el("textarea", { name: "text", rows: 5, required: true, dir: "auto" }, draft.text);
   const tags = tagField("Tags", "tags", draft.tags, keep);
-  const refusal = el("div");
+  // The earlier decision was about the earlier words, so it is asked for again.
+  const keeps = memory.tags.includes(KEPT_SECRET) && checkbox("Keep the secrets in this text too: store and brief them as they are", "keeps");
 
   async function close() {
     sessionStorage.removeItem(name);
@@ -31,31 +33,33 @@ export function editor(page, memory, closed) {
     const added = tags.value().filter((tag) => !base.tags.includes(tag));
     const removed = base.tags.filter((tag) => !tags.value().includes(tag));
     const isRetagged = added.length + removed.length > 0;
+    const keepsSecrets = node.elements.keeps?.checked && !removed.includes(KEPT_SECRET);
+    const dropped = isReworded && !keepsSecrets ? [...removed, KEPT_SECRET] : removed; // sending that tag would keep them
     const fields = (now) => ({
       ...(isReworded && { text: text.value, source: page.author }),
-      ...(isReworded && tags.value().includes(KEPT_SECRET) && { keep_secrets: true }),
-      ...(isRetagged && { tags: [...now.tags.filter((tag) => !removed.includes(tag)), ...added] }),
+      ...(isReworded && keepsSecrets && { keep_secrets: true }),
+      ...(isRetagged && { tags: [...now.tags.filter((tag) => !dropped.includes(tag)), ...added] }),
     });
     try {
-      const seen = { id: memory.id, text: base.text };
+      const seen = { id: memory.id, text: base.text, masked: memory.masked };
       if (isReworded || isRetagged) await update(page, [seen], fields, "Saved.", isReworded ? wordsOf : () => null);
     } catch (error) {
-      return refuse(error);
+      return refused(error);
     }
     await close();
   }
 
-  function refuse(error) {
-    if (!(error instanceof Reworded)) return fill(refusal, problem(error));
+  function refused(error) {
+    if (!(error instanceof Reworded && node.isConnected)) return refuse(node, error);
     const theirs = wordsOf(error.memory);
     const warning = "Somebody changed this memory meanwhile. Save again to put your draft in the place of their words:";
-    fill(refusal, problem(new Error(warning)), prose(compared(base.text, theirs)[1]));
+    refuse(node, new Error(warning), prose(compared(base.text, theirs)[1]));
     base.text = theirs;
     keep();
   }
 
   const buttons = el("div.actions", {}, el("button.primary", {}, "Save"), button("Cancel", () => act(close)));
-  const node = form("stack", () => act(save), field("Text", text), tags.node, tagSuggestions(page), refusal, buttons);
+  const node = form("stack", () => act(save), field("Text", text), keeps, tags.node, tagSuggestions(page), buttons);
   node.addEventListener("input", keep);
   return node;
 }

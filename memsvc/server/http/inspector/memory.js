@@ -1,9 +1,10 @@
 // One memory: what it says, what contradicts it, how it came to be, and ways to correct it.
 
-import { forget, pin, split } from "./changes.js";
+import { pin, reinstate, split } from "./changes.js";
 import { compared } from "./compare.js";
 import { button, el, fill, heading, panel, prose, quiet } from "./dom.js";
 import { draftOf, editor } from "./editor.js";
+import { forget } from "./forget.js";
 import { conflictItem, otherWordings, saidBy } from "./items.js";
 import { act, hideNotice, keepNotice } from "./notice.js";
 import { LEVELS, about, memoryLink, when, wordsOf } from "./parts.js";
@@ -26,7 +27,7 @@ export async function memory(page) {
       words(page, run, shown, redraw),
       conflicts.length > 0 && panel("Conflicts", el("ul.cards", {}, conflicts.map((body) => el("li.card.item", { tabindex: -1 }, body)))),
       alike.length > 0 && panel("Taken to say the same", el("ul.cards", { "aria-label": "Other wordings" }, alike)),
-      el("div.grid.top", {}, panel("Timeline", timeline(page, shown)), panel("Life", facts(shown))),
+      el("div.grid.top", {}, panel("Timeline", timeline(page, shown, reinstater)), panel("Life", facts(shown))),
     );
   }
 
@@ -36,7 +37,8 @@ export async function memory(page) {
   }
 
   // A change that is refused may be so because the memory has changed, so that is drawn too.
-  const run = (change) => () => act(() => change().finally(redraw));
+  const run = (change) => () => act(change, redraw);
+  const reinstater = (replaced) => page.mayWrite && el("div.actions", {}, button("Reinstate", run(() => reinstate(page, replaced))));
 
   await draw();
   return node;
@@ -52,7 +54,7 @@ function words(page, run, shown, redraw) {
     fill(section, editor(page, shown, redraw)).querySelector("textarea").focus();
   };
   const remove = async () => {
-    if (!(await forget(page, shown)) || page.signal.aborted) return;
+    if (!(await forget(page, [shown])) || page.signal.aborted) return;
     keepNotice();
     goBack(page.link("browse"));
   };

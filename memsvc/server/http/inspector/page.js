@@ -1,6 +1,7 @@
 // What a view works with: its address, its namespace, the caller's rights, and calls that end when it goes.
 
 import { call } from "./api.js";
+import { waitFor } from "./notice.js";
 import { link } from "./place.js";
 
 const pending = new Set();
@@ -39,9 +40,16 @@ export class Page {
 
   call = (route, body) => track(call(route, { namespace: this.namespace, ...body }, this.signal));
   // Leaving the view does not cancel a change, whose outcome nobody would then know.
-  change = (route, body) => track(call(route, { namespace: this.namespace, ...body }));
+  change = (route, body) => track(waitFor(call(route, { namespace: this.namespace, ...body })));
   link = (view, more) => link(view, this.namespace, more);
-  get = async (id, more) => (await this.call("memory/get", { id, ...more })).memory;
+
+  // A memory, with `masked`: the same with *** for every secret. Changes start with it, so it is not cancelled either.
+  async get(id, more) {
+    const read = async (mask_all_secrets) => (await this.change("memory/get", { id, mask_all_secrets, ...more })).memory;
+    const masked = await read(true);
+    const memory = masked.secrets.length ? await read(false) : masked;
+    return memory.etag === masked.etag ? { ...memory, masked } : this.get(id, more);
+  }
 
   // A number in the address, or `usual` if it is missing, is none, or is out of bounds.
   number(name, usual, least, most) {

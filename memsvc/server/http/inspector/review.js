@@ -4,6 +4,7 @@ import { button, el, fill, heading, problem, quiet } from "./dom.js";
 import { act } from "./notice.js";
 import { refresh } from "./place.js";
 import { KINDS, sizeOf, waiting } from "./queue.js";
+import { selectionBar, selector } from "./selection.js";
 
 const AT_ONCE = 10;
 
@@ -12,13 +13,14 @@ export async function review(page) {
   const counts = new Map([...KINDS.keys()].map((name) => [name, el("span.count", {}, "…")]));
   for (const [name, count] of counts) found.get(name).then((queue) => fill(count, sizeOf(queue)), () => fill(count, "?"));
   const chosen = KINDS.has(page.params.get("kind")) ? page.params.get("kind") : await firstWithWork(found);
+  page.params.set("kind", chosen);
   history.replaceState(history.state, "", page.link("review", { kind: chosen }));
   const tabs = [...KINDS].map(([name, { title }]) =>
     el("a", { href: page.link("review", { kind: name }), "aria-current": name === chosen && "page" }, title, " ", counts.get(name)),
   );
   const key = (name) => el("kbd", {}, name);
   return [
-    heading("Review", el("span.quiet.hint", {}, key("j"), " next ", key("k"), " previous")),
+    heading("Review", el("span.quiet.hint", {}, key("j"), " next ", key("k"), " previous ", page.mayWrite && [key("x"), " select"])),
     el("div.tabs", { role: "navigation", "aria-label": "Kinds" }, tabs),
     await items(page, KINDS.get(chosen), await found.get(chosen), counts.get(chosen)),
   ];
@@ -34,15 +36,21 @@ async function items(page, kind, queue, count) {
   const nodes = new Map(); // of the entries on the screen
   const list = el("ul.cards", { "aria-label": kind.title });
   const footer = el("div.actions");
+  const selection = selectionBar(list, kind.forSelection, (decision, selected) => {
+    const names = selected.map((node) => node.dataset.row);
+    settle(names, () => decision(page, names.map((name) => entries.get(name).shown)));
+  });
 
   // From its memories as they are now. An entry that is settled goes.
   async function draw(name) {
-    const { ids, listed } = entries.get(name);
+    const [entry, node] = [entries.get(name), nodes.get(name)];
+    const { ids, listed } = entry;
     const memories = await Promise.all(ids.map((id) => page.live(id)));
-    const body = memories.every(Boolean) && (await kind.item(page, (change) => () => settle(name, change), memories, listed));
-    if (body) fill(nodes.get(name), body);
+    const body = memories.every(Boolean) && (await kind.item(page, (change) => () => settle([name], change), memories, listed));
+    entry.shown = memories;
+    if (body) fill(node, page.mayWrite && (node.querySelector("input") ?? selector()), body);
     else {
-      nodes.get(name).remove();
+      node.remove();
       nodes.delete(name);
       entries.delete(name);
     }
@@ -59,6 +67,7 @@ async function items(page, kind, queue, count) {
       await Promise.all(names.map(draw));
     }
     fill(count, sizeOf(queue));
+    selection.count();
     if (nodes.size < entries.size) fill(footer, button("Show more", more));
     else if (queue.token) fill(footer, button("Look further", more), el("span.quiet", {}, "Not every memory has been checked yet."));
     else fill(footer, !nodes.size && el("p.done", { tabindex: -1 }, kind.none));
@@ -76,21 +85,26 @@ async function items(page, kind, queue, count) {
     (list.children[size] ?? footer.lastChild ?? list.lastChild).focus();
   }
 
-  const settle = (name, change) =>
-    act(async () => {
-      const [{ ids }, at, { size }] = [entries.get(name), [...list.children].indexOf(nodes.get(name)), nodes];
+  // Makes a change to these entries, and draws again all that it may have reached.
+  function settle(names, change) {
+    const reached = names.flatMap((name) => entries.get(name).shown).flatMap((memory) => [memory.id, ...memory.same_as]);
+    const [first, { size }, focused] = [nodes.get(names[0]), nodes, document.activeElement];
+    const at = [...list.children].indexOf(first);
+    return act(change, async () => {
+      const hasMovedOn = ![focused, document.body].includes(document.activeElement); // while the change was slow
+      const touched = [...nodes.keys()].filter((name) => entries.get(name).ids.some((id) => reached.includes(id)));
       list.ariaBusy = "true";
       try {
-        await change();
-      } finally {
-        const touched = [...nodes.keys()].filter((each) => entries.get(each).ids.some((id) => ids.includes(id)));
-        await Promise.all(touched.map(draw)).finally(() => (list.ariaBusy = "false"));
+        await Promise.all(touched.map(draw));
         await fillUp(Math.max(size, AT_ONCE));
-        (nodes.get(name) ?? list.children[at] ?? list.lastChild ?? footer.firstChild).focus();
+      } finally {
+        list.ariaBusy = "false";
       }
+      if (!hasMovedOn) (nodes.get(names[0]) ?? list.children[at] ?? list.lastChild ?? footer.firstChild).focus();
     });
+  }
 
   await fillUp(Math.max(page.place.rows, AT_ONCE));
   list.firstChild?.setAttribute("data-first", "");
-  return [(entries.size > 0 || queue.token) && quiet(kind.about), list, footer];
+  return [(entries.size > 0 || queue.token) && quiet(kind.about), page.mayWrite && selection.node, list, footer];
 }

@@ -11,17 +11,18 @@ const TITLES = {
   EVENT_KIND_FADED: () => "Faded for lack of use",
 };
 
-export function timeline(page, memory) {
+// `reinstater` gives the button for the id of a memory that was replaced.
+export function timeline(page, memory, reinstater) {
   const omitted = memory.timeline_omitted;
   return el(
     "div",
     {},
-    el("ol.timeline", { "aria-label": "Timeline" }, memory.timeline.map((event) => entry(page, memory, event))),
+    el("ol.timeline", { "aria-label": "Timeline" }, memory.timeline.map((event) => entry(page, memory, event, reinstater))),
     omitted > 0 && quiet(`Earlier events that do not fit: ${omitted}. An export has them all.`),
   );
 }
 
-function entry(page, memory, event) {
+function entry(page, memory, event, reinstater) {
   const { kind, id, text, session_id, count, shortened } = event;
   const start = shortened ? `${text}…` : text;
   const words = kind === "EVENT_KIND_REPLACED" ? el("s", {}, start) : start;
@@ -38,5 +39,6 @@ function entry(page, memory, event) {
       count > 1 && el("span", {}, `${count} times, last on `, when(event.last_occurred_at)),
       session_id && el("span", {}, "session ", session),
     ),
+    kind === "EVENT_KIND_REPLACED" && reinstater(id),
   );
 }

@@ -1,6 +1,7 @@
 // Conversations as Remember keeps them: the list, and the turns of one. A click on a sentence makes it a rule.
 
 import { fetchPages } from "./api.js";
+import { naming, subjectOf } from "./changes.js";
 import { button, el, fill, problem, quiet } from "./dom.js";
 import { act, tellDone } from "./notice.js";
 import { KIND_NAMES, about, preview, when, wordsOf } from "./parts.js";
@@ -86,7 +87,7 @@ function turnCard(page, turn, noted, isWanted) {
 
   async function makeRule(text, at) {
     const { memory, split } = await page.change("memory/split", { id: turn.id, text, kind: "KIND_RULE", undoable: true });
-    tellDone(page, memory, "This is now a rule.");
+    tellDone(page, subjectOf(page, (await page.live(split.id)) ?? split), "This is now a rule.", [memory.undo_token]);
     noted = [...noted.filter(({ id }) => id !== split.id), split];
     draw();
     card.querySelector(".text").childNodes[at].focus({ preventScroll: true });
@@ -96,7 +97,7 @@ function turnCard(page, turn, noted, isWanted) {
     const lasting = noted.filter(({ kind }) => KIND_NAMES[kind]);
     const sentence = (text, at) => {
       const kind = KIND_NAMES[lasting.findLast((each) => each.text.includes(text))?.kind];
-      const press = page.mayWrite && !turn.original_erased && (() => act(() => makeRule(text, at)));
+      const press = page.mayWrite && !turn.original_erased && (() => act(() => naming(page, turn, () => makeRule(text, at))));
       return el(kind ? "mark" : "span", { title: kind, ...(press && pressable(press)) }, text);
     };
     const words = own.split(BETWEEN_SENTENCES).filter(Boolean).map((part, at) => (part.trim() ? sentence(part, at) : part));
@@ -122,7 +123,7 @@ function parted(turn) {
 const pressable = (press) => ({
   role: "button",
   tabindex: 0,
-  click: ({ detail }) => detail < 2 && getSelection().isCollapsed && press(),
+  click: () => getSelection().isCollapsed && press(),
   keydown: (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();

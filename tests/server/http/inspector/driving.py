@@ -1,10 +1,13 @@
 """How the tests drive the inspector. SCREENSHOTS=FOLDER saves each view."""
 
 import os
+import time
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
+
+from testkit.waiting import eventually
 
 WIDE, PHONE = {"width": 1060, "height": 760}, {"width": 360, "height": 700}
 UNCHANGED = 'data: {"resume_token": "0"}\n\n'
@@ -31,7 +34,7 @@ def watched(browser, server, live=False, **options):
         own = (f"http://{server.http}/", "data:")
         page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
         yield page
-    assert not faults
+    assert not faults, faults
 
 
 class Mouse:
@@ -77,14 +80,17 @@ class Keyboard(Mouse):
 
     def use(self, control):
         self.reach(control)
+        expect(control).to_be_enabled()
         self.page.keyboard.press("Enter")
 
     def decide(self, name, key, nth=0):
-        expect(self.page.locator(".item").first).to_be_focused()
+        expect(item := self.page.locator(".item").first).to_be_focused()
+        expect(item.get_by_role("button", name=name).nth(nth)).to_be_enabled()
         self.page.keyboard.press(key)
         settled(self.page)
 
     def undo(self):
+        expect(button(self.page, "Undo")).to_be_enabled()
         self.page.keyboard.press("u")
         expect(notice(self.page)).to_contain_text("Undone")
         settled(self.page)
@@ -106,6 +112,21 @@ def visit(page, client, view, **params):
 def settled(page):
     expect(page.locator("main[aria-busy=false]")).to_be_attached()
     expect(page.locator("body:not(:has(dialog)) [aria-busy=true]")).to_have_count(0)
+
+
+def stop_clock(page):
+    """The page's timers then run only by `page.clock.run_for`."""
+    page.clock.install(time=(now := time.time()))
+    page.clock.pause_at(now + 60)
+
+
+def hold(page, route, gesture):
+    """Make the gesture, and return its call of this route, which waits to be let go or failed."""
+    held = []
+    page.route(f"**/memory/{route}", lambda call: held.append(call), times=1)
+    gesture()
+    eventually(lambda: page.evaluate("true") and held)
+    return held[0]
 
 
 def fits(page):

@@ -127,3 +127,16 @@ def remember_talk(client, session_id="chat"):
     said = {"user": f"{REMARK} {PNPM}", "assistant": "I removed the file and installed again."}
     messages = [{"role": role, "content": content} for role, content in said.items()]
     client.remember(messages, session_id=session_id)
+
+
+def store_conflicts(client, count, ending=""):
+    """Store so many conflicts of one shape. Returns their texts, as the queue lists them."""
+    pairs = [[f"Kiln {n} fires at {heat}{ending}" for heat in (1180, 1240)] for n in range(count)]
+    entries = [
+        {"text": text, "occurred_at": ago(10 + 2 * n - is_later), "keep_separate": True}
+        for n, pair in enumerate(pairs)
+        for is_later, text in enumerate(pair)
+    ]
+    client.store(entries, keep_secrets=True)
+    assert client.stats().open_conflicts == count
+    return pairs

@@ -9,19 +9,22 @@ from memsvc.engine.read import listing
 from tests.server.harness import served
 from tests.server.http.inspector import inspected as data
 from tests.server.http.inspector.driving import (
+    PHONE,
     WIDE,
     Mouse,
     button,
+    hold,
     id_of,
     listed,
     notice,
     records,
     settled,
+    shoot,
     visit,
     watched,
 )
 from tests.server.http.inspector.inspected import CONFLICTS, PLAIN, RICHER
-from tests.support import texts
+from tests.support import notes, texts
 
 pytestmark = pytest.mark.browser
 
@@ -30,7 +33,7 @@ def test_the_overview_leads_to_conflicts_which_are_settled_and_undone(user, clie
     page, before = user.page, records(client)
     visit(page, client, "overview")
     expect(page.locator(".tile")).to_have_text(
-        ["Conflicts 3", "Recent merges 2", "Secrets 2", "Soon evicted 12"]
+        ["Conflicts 3", "Probable merges 1", "Recent merges 1", "Secrets 2", "Soon evicted 12"]
     )
     user.follow("Conflicts 3")
     expect(listed(page, "Conflicts")).to_have_text([text for pair in CONFLICTS for text in pair])
@@ -68,8 +71,10 @@ def test_what_is_settled_stays_so_when_it_is_reviewed_again(page, client):
 def test_merges_secrets_and_evictions_are_decided_and_undone(user, client):
     page, before = user.page, records(client)
     visit(page, client, "review", kind="merges")
-    expect(listed(page, "Recent merges")).to_have_text([data.TERSE, data.RICH, RICHER, PLAIN])
+    expect(listed(page, "Recent merges")).to_have_text([RICHER, PLAIN])
     user.decide("Keep merged", "1")
+    expect(page.get_by_text("No recent merge waits")).to_be_visible()
+    user.undo()
     expect(page.locator("mark")).to_have_text(["It needs the VPN"])
     user.decide("Split off", "s")
     expect(page.get_by_text("No recent merge waits")).to_be_visible()
@@ -87,9 +92,9 @@ def test_merges_secrets_and_evictions_are_decided_and_undone(user, client):
     expect(page.locator("mark")).to_have_text(["[redacted: GitHub token]"] * 2)
     user.decide("Keep it", "1")
     expect(page.get_by_role("link", name="Secrets 1")).to_be_visible()
-    for what in ("Pinned", "Split", "Kept merged", "Undone"):
+    for what in ("Earlier: .*Pinned", "Earlier: .*Split", "^Undone: “The backup script"):
         user.undo()
-        expect(notice(page).locator("p")).to_have_text(re.compile(rf"{what}[^.]*\.$"))
+        expect(notice(page).locator("p").last).to_have_text(re.compile(what))
         settled(page)
     assert records(client) == before
 
@@ -133,3 +138,115 @@ def test_a_large_store_is_read_no_further_than_the_person_asks(
         expect(page.locator(".item")).to_have_count(2)
         expect(page.locator(".item").first).to_be_focused()
         expect(page.get_by_role("link", name="Secrets 2", exact=True)).to_be_visible()
+
+
+def test_probable_merges_show_both_wordings_and_are_merged_or_kept_apart(user, empty):
+    page, pairs = user.page, [("The user owns a sofa.", "The user owns a couch.")]
+    empty.store(pairs[0])
+    empty.store([*data.CONFLICTS[1][:1], *notes(16), data.TERSE, data.RICH])  # too many to judge
+    list(empty.consolidate())
+    before = records(empty)
+    visit(page, empty, "review", kind="probable")
+    expect(listed(page, "Probable merges")).to_have_text([data.TERSE, data.RICH, *pairs[0]])
+    user.decide("Merge", "1")
+    user.decide("Keep apart", "s")
+    expect(page.get_by_text("No probable merge waits")).to_be_visible()
+    assert set(pairs[0]) <= set(texts(empty.list()))
+    assert texts(empty.recall("Where does the user live?", max_results=1, peek=True)) == [data.RICH]
+    for left in (1, 2):
+        user.undo()
+        expect(page.locator(".item")).to_have_count(left)
+    assert records(empty) == before
+
+
+def for_selection(page, name):
+    return button(page.get_by_role("group", name="Selection"), name)
+
+
+def test_a_selection_is_settled_at_once_with_one_undo(user, empty):
+    page, pairs = user.page, data.store_conflicts(empty, 4)
+    before = records(empty)
+    visit(page, empty, "review")
+    expect(for_selection(page, "Both are true")).to_be_disabled()
+    for key in "xjjxjx":
+        page.keyboard.press(key)
+    shoot(page, f"selection-{page.viewport_size['width']}", full_page=False)
+    user.use(for_selection(page, "Both are true"))
+    expect(listed(page, "Conflicts")).to_have_text(pairs[1])
+    expect(notice(page)).to_contain_text("3 conflicts")
+    assert (empty.stats().open_conflicts, empty.stats().total_memories) == (1, 8)
+    user.undo()
+    expect(button(page, "Undo")).to_have_count(0)
+    assert records(empty) == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "decision"),
+    [
+        ("conflicts", "The later holds"),
+        ("probable", "Merge"),
+        ("probable", "Keep apart"),
+        ("merges", "Keep merged"),
+        ("secrets", "Keep"),
+        ("evictions", "Pin"),
+    ],
+)
+def test_every_kind_takes_a_selection(page, client, kind, decision):
+    before = records(client)
+    visit(page, client, "review", kind=kind)
+    shown = page.locator(".item").count()
+    page.get_by_label("Select all").check()
+    for_selection(page, decision).click()
+    expect(page.locator(".item")).to_have_count(12 - shown if kind == "evictions" else 0)
+    if kind == "conflicts":
+        assert [[text in texts(client.list()) for text in p] for p in CONFLICTS] == [[0, 1]] * 3
+    Mouse(page).undo()
+    assert records(client) == before
+
+
+def test_a_selection_is_forgotten_after_one_dialog(page, client):
+    visit(page, client, "review", kind="evictions")
+    page.get_by_label("Select all").check()
+    for_selection(page, "Forget").click()
+    going = listed(page.get_by_role("dialog"), "What goes")
+    expect(going).to_have_count(10)
+    expect(going.first).to_have_text(data.FADED)
+    for size in (PHONE, WIDE):
+        page.set_viewport_size(size)
+        shoot(page, f"forget-many-{size['width']}", full_page=False)
+    button(page, "Forget for good").click()
+    expect(page.locator(".item")).to_have_count(2)
+    assert client.stats().total_memories == data.SIZE - 10
+
+
+def test_a_selection_that_fails_in_part_says_so(page, empty):
+    pairs = data.store_conflicts(empty, 4)
+    visit(page, empty, "review")
+    page.get_by_label("Select all").check()
+    first = hold(page, "update", for_selection(page, "Both are true").click)
+    empty.update(id_of(empty, pairs[1][1]), text="Kiln 1 fires at 1300")
+    first.continue_()
+    expect(notice(page)).to_contain_text(re.compile("1 of 4 conflicts.*Kiln 1.*Somebody changed"))
+    expect(notice(page)).to_contain_text("3 conflicts")
+    expect(page.locator(".item").get_by_role("checkbox", checked=True)).to_have_count(1)
+    shoot(page, "partly-failed-1060", full_page=False)
+
+    empty.forget(id_of(empty, pairs[2][0]))
+    button(page, "Undo").click()
+    expect(notice(page)).to_contain_text("1 of 3 changes can no longer be undone")
+    assert empty.stats().open_conflicts == 3
+
+
+@pytest.mark.parametrize("on_page_of", [0, 1], ids=["loser", "winner"])
+def test_the_loser_of_a_conflict_is_reinstated_after_a_reload(page, empty, on_page_of):
+    mouse, [pair] = Mouse(page), data.store_conflicts(empty, 1)
+    memory_id = id_of(empty, pair[on_page_of])
+    visit(page, empty, "review")
+    mouse.decide("This one holds", "2", nth=1)
+    visit(page, empty, "memory", id=memory_id)
+    shoot(page, f"reinstate-{on_page_of}-1060")
+    mouse.press("Reinstate")
+    expect(notice(page)).to_contain_text("is live again")
+    assert texts(empty.list()) == pair
+    mouse.undo()
+    assert texts(empty.list()) == pair[1:]
