@@ -1,13 +1,13 @@
 // One memory: what it says, what contradicts it, how it came to be, and ways to correct it.
 
-import { pin, reinstate, split } from "./changes.js";
+import { pin, reinstate, split, update } from "./changes.js";
 import { compared } from "./compare.js";
 import { button, el, fill, heading, panel, prose, quiet } from "./dom.js";
 import { draftOf, editor } from "./editor.js";
 import { forget } from "./forget.js";
 import { conflictItem, otherWordings, saidBy } from "./items.js";
 import { act, hideNotice, keepNotice } from "./notice.js";
-import { LEVELS, about, memoryLink, when, wordsOf } from "./parts.js";
+import { KIND_NAMES, LEVELS, about, memoryLink, when, wordsOf } from "./parts.js";
 import { goBack } from "./place.js";
 import { timeline } from "./timeline.js";
 
@@ -58,6 +58,8 @@ function words(page, run, shown, redraw) {
     keepNotice();
     goBack(page.link("browse"));
   };
+  const giver = (kind) =>
+    button(`Make it a ${KIND_NAMES[kind]}`, run(() => update(page, [shown], () => ({ kind }), `This is now a ${KIND_NAMES[kind]}.`)));
   const successor = el("a", { href: page.link("memory", { id: shown.replaced_by }) }, "another memory");
   return fill(
     section,
@@ -72,6 +74,7 @@ function words(page, run, shown, redraw) {
         "div.actions",
         {},
         isEditable && [button("Edit", edit), button(shown.pinned ? "Unpin" : "Pin", run(() => pin(page, shown, !shown.pinned)))],
+        isEditable && shown.kind === "KIND_NONE" && [giver("KIND_RULE"), giver("KIND_FACT")],
         button("Forget", () => act(remove), "danger"),
       ),
   );

@@ -71,7 +71,7 @@ function tile(page, name, kind) {
 // By id. A briefing masks secrets, so its turns do too.
 async function turnsOf(page, memories) {
   const ids = [...new Set(memories.flatMap((memory) => memory.turn_ids.slice(0, 1)))].slice(0, MOST_QUOTED);
-  return new Map(await Promise.all(ids.map(async (id) => [id, await page.live(id, { mask_all_secrets: true })])));
+  return new Map(await Promise.all(ids.map(async (id) => [id, (await page.live(id))?.masked])));
 }
 
 function line(page, memory, turn, dismissal) {
@@ -103,9 +103,8 @@ async function dismiss(page, memory, card) {
   try {
     await update(page, [memory], () => ({ kind: "KIND_NONE" }), "The agent is no longer told this.", saysTheSame);
   } catch (error) {
-    if (error instanceof Reworded) fill(card.querySelector(".text"), preview((memory.text = wordsOf(error.memory))));
+    if (error instanceof Reworded) fill(card.querySelector(".text"), preview((memory.text = wordsOf(error.memory.masked))));
     throw error;
   }
   card.classList.add("dismissed");
-  card.lastChild.ariaDisabled = "true";
 }

@@ -60,9 +60,9 @@ export class Page {
   budget = () => Math.floor(this.number("budget", 2000, 1, 1e6));
 
   // The memory, or null if it is gone or replaced.
-  async live(id, more) {
+  async live(id) {
     try {
-      const memory = await this.get(id, more);
+      const memory = await this.get(id);
       return memory.replaced_by ? null : memory;
     } catch (error) {
       if (error.code === "NOT_FOUND") return null;

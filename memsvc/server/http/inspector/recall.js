@@ -46,7 +46,7 @@ async function showResults(page, results, request) {
     for await (const { memories, stats } of stream("memory/recall", request, page.signal)) {
       found.push(...memories);
       const lenders = await Promise.all(memories.map(({ explanation: { lent_by } }) => lent_by && page.live(lent_by)));
-      list.append(...memories.map((memory, at) => memoryCard(page, memory, reasons(page, memory, lenders[at]))));
+      list.append(...memories.map((memory, at) => memoryCard(page, memory, reasons(page, memory, lenders[at]?.masked))));
       fill(key, found.length > 0 && legend(found));
       const used = found.reduce((sum, memory) => sum + memory.tokens, 0);
       bar.value = used;

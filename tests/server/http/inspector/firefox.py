@@ -19,6 +19,7 @@ OFFLINE = {
     "dom.push.connection.enabled": False,
     "services.settings.server": "data:,#remote-settings-dummy/v1",
 }
+TO_THE_MIDDLE = "arguments[0].scrollIntoView({ block: 'center' })"  # clear of the notice
 ENTER = "\ue007"
 
 
@@ -39,17 +40,21 @@ class Firefox:
 
     def find(self, xpath):
         """Waits until it is there."""
-        [element] = self._send("/element", using="xpath", value=xpath).values()
-        return f"/element/{element}"
+        return self._send("/element", using="xpath", value=xpath)
+
+    def _use(self, element, action, **body):
+        self._send("/execute/sync", script=TO_THE_MIDDLE, args=[element])
+        [name] = element.values()
+        self._send(f"/element/{name}/{action}", **body)
 
     def click(self, xpath):
         self.find("//main[@aria-busy='false']")
-        self._send(self.find(f"{xpath}[not(@aria-disabled)]") + "/click")
+        self._use(self.find(f"{xpath}[not(@aria-disabled)]"), "click")
 
     def type(self, name, text):
         field = self.find(f"//main//*[@name='{name}']")
-        self._send(f"{field}/clear")
-        self._send(f"{field}/value", text=text)
+        self._use(field, "clear")
+        self._use(field, "value", text=text)
 
     def close(self):
         self._http.delete(self._session)

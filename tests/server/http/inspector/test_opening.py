@@ -15,8 +15,10 @@ from tests.server.http.inspector.driving import (
     PHONE,
     WIDE,
     fits,
+    id_of,
     line,
     listed,
+    notice,
     shoot,
     visit,
     watched,
@@ -84,6 +86,11 @@ def test_one_press_says_that_this_is_no_rule(user, empty):
     page.reload()
     expect(listed(page, "Last session").first).to_have_text(REMARK)
     expect(page.locator("main")).not_to_contain_text(PNPM)
+
+    visit(page, empty, "memory", id=id_of(empty, PNPM))
+    user.press("Make it a rule")
+    expect(notice(page)).to_contain_text("now a rule")
+    assert rules(empty) == [PNPM]
 
 
 def test_a_double_click_dismisses_one_rule_and_none_that_was_reworded(page, empty):
