@@ -148,6 +148,7 @@ def test_probable_merges_show_both_wordings_and_are_merged_or_kept_apart(user, e
     before = records(empty)
     visit(page, empty, "review", kind="probable")
     expect(listed(page, "Probable merges")).to_have_text([data.TERSE, data.RICH, *pairs[0]])
+    shoot(page, f"probable-{page.viewport_size['width']}")
     user.decide("Merge", "1")
     user.decide("Keep apart", "s")
     expect(page.get_by_text("No probable merge waits")).to_be_visible()
