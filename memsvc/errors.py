@@ -86,6 +86,10 @@ class Cancelled(MemsvcError):
     code, http_status, exit_code = "CANCELLED", 499, 8
 
 
+# The errors that may pass by themselves, so that a later retry can succeed.
+TRANSIENT = (Unavailable, DeadlineExceeded, ResourceExhausted, Cancelled)
+
+
 def from_code(code: str, message: str) -> MemsvcError:
     """Return the error for a gRPC status name, such as "NOT_FOUND"."""
     kinds = {kind.code: kind for kind in MemsvcError.__subclasses__()}

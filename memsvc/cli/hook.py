@@ -72,7 +72,7 @@ def hook(**flags: Any) -> None:
     except Exception as error:
         _excuse(cause := cause_of(error), place)
         if event and isinstance(error, InvalidArgument) and _hold(payload, event, flags):
-            cause += ". Messages are kept, and will be stored once this is fixed."
+            cause += " (messages are kept, and will be stored once this is fixed)"
         _print(payload.warning(WARNING + cause))
         return
     _print(payload.output(context))

@@ -1,12 +1,12 @@
 """Handles a hook's event in the resident process."""
 
+import logging
 import os
 import re
 import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,10 +26,12 @@ from memsvc.capture.noise import is_notice, pasted_in, without_asides
 from memsvc.capture.statements import beside_request, may_last
 from memsvc.capture.turns import Turn
 from memsvc.config import Settings
-from memsvc.errors import MemsvcError
+from memsvc.errors import TRANSIENT, MemsvcError
 from memsvc.mcp.connection import Connection, Namespaces
 from memsvc.mcp.fitting import Match, fitting
 from memsvc.text import secrets
+
+log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 1.0  # how long a briefing waits for the outbox to store recent turns
 # How long after its start a hook waits for a prompt with a rule to be stored. The prompt's hook
@@ -98,17 +100,22 @@ class Events:
             self._sessions.put(seen)
 
     def note_rules(self) -> None:
-        """Check the prompts that have been stored for rules, in all sessions.
+        """Look for rules in each queued prompt that is now stored, and move those for all projects.
 
-        A session may end before its prompt is stored, and its rules must still reach all projects.
+        It covers all sessions, since a session may end before its prompt is stored.
         """
         with self._noting:
             for key, (prompt, settings) in self._unnoted.copy().items():
-                if not self._outbox.holds(prompt.session_id):
-                    with suppress(MemsvcError):  # the next event tries again
-                        notes = rules.notes_on(self._connect(settings), prompt, settings.personal)
-                        self._exchanges[prompt.session_id].notes += notes
-                        del self._unnoted[key]
+                if self._outbox.holds(prompt.session_id):
+                    continue
+                try:
+                    notes = rules.notes_on(self._connect(settings), prompt, settings.personal)
+                    self._exchanges[prompt.session_id].notes += notes
+                except TRANSIENT:  # the other prompts would fail too; the next event tries again
+                    return
+                except MemsvcError as error:  # a retry would not help, and would slow every hook
+                    log.warning("a prompt was not checked for rules: %s", error)
+                del self._unnoted[key]
 
     def _start(self, event: Json, settings: Settings) -> list[Match]:
         if event["text"] in ("clear", "compact"):

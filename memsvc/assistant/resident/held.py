@@ -1,7 +1,7 @@
 """Messages that a hook could not deliver because of a mistake in the settings file.
 
 Their store and namespace are unknown until the file is corrected. So they are saved, redacted, in a
-folder of the hook's own, and the resident process takes them from there at that hook's next event.
+folder under `held/`. The resident process stores them when a hook with the same flags next calls.
 """
 
 import json
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from memsvc.assistant.paths import Place, digest, make_private, save, state_folder
+from memsvc.assistant.paths import Place, absolute_store, digest, make_private, save, state_folder
 from memsvc.assistant.resident.client import Json
 from memsvc.setting_sources import Sources
 
@@ -17,8 +17,12 @@ EVENTS_WITH_MESSAGES = ("UserPromptSubmit", "Stop", "PostCompact")
 
 
 def folder_for(sources: Sources) -> Path:
-    """Return the folder shared by hooks with the same settings file, variables and flags."""
-    identity = json.dumps([sources.path, sources.variables, sources.flags], sort_keys=True)
+    """Return the folder shared by hooks with the same settings file, variables and flags.
+
+    The store's absolute path counts too, since the same flags may name another store elsewhere.
+    """
+    store = absolute_store(sources.merged)
+    identity = json.dumps([sources.path, sources.variables, sources.flags, store], sort_keys=True)
     return state_folder() / "held" / digest(identity)
 
 

@@ -13,8 +13,10 @@ import pytest
 
 import memsvc
 from memsvc.assistant.paths import Place
+from memsvc.assistant.resident import held
 from memsvc.client import Client
 from memsvc.errors import FailedPrecondition, InvalidArgument
+from memsvc.setting_sources import sources_without_file
 from testkit.hook_user import user_in
 from testkit.waiting import eventually
 from tests.support import texts
@@ -95,7 +97,7 @@ def test_a_mistake_in_the_settings_file_is_shown_and_loses_no_message(user, stor
     config.write_text("typo = 1")
     assert "unknown setting typo" in user.warning("UserPromptSubmit", "one", prompt=rule)
     config.write_text("store = ")
-    assert "Messages are kept" in user.warning("SessionStart", "two", source="startup")
+    assert "messages are kept" in user.warning("SessionStart", "two", source="startup")
     user.answer("one", "Kiln 4 logs to redis://kiln:x7Qp2mVt9z@db.example")
     assert not user.files_with("x7Qp2mVt9z")
     user.answer("one", "Clay comes from Devon", "--store", user.home / "other")
@@ -119,6 +121,15 @@ def test_a_kept_message_with_a_secret_is_dropped_if_secrets_are_refused(user, st
     user.answer("one", "Clay comes from Devon")
     user.run("stop")
     assert [text[:8] for text in stored()] == ["Clay com", "The wifi"]
+
+
+def test_kept_messages_do_not_reach_another_store_with_the_same_relative_path(user, monkeypatch):
+    def folder(project):
+        project.mkdir(exist_ok=True)
+        monkeypatch.chdir(project)
+        return held.folder_for(sources_without_file(store="memory-dir"))
+
+    assert folder(user.project) == folder(user.project) != folder(user.home / "other")
 
 
 def test_a_wrong_flag_or_variable_is_shown_too(user):

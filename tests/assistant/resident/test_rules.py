@@ -1,11 +1,13 @@
 """A prompt that lays down a rule gets one line on it. The rule may be for all projects."""
 
 import re
+from unittest.mock import Mock
 
 import pytest
 
 from memsvc.assistant.hooks.rules import Prompt
 from memsvc.capture.noise import without_asides
+from memsvc.errors import PermissionDenied, Unavailable
 from tests.support import texts
 
 RULE = "From now on always use pnpm for packages, never npm."
@@ -117,6 +119,16 @@ def test_a_rule_for_all_projects_moves_though_its_turn_is_interrupted(hooks, mon
         given = hooks.prompt("one", RULE)
         assert (given.count(rule), given.count(RULE)) == (1, 1)
     assert rule in hooks.start("two", settings={"namespace": "another project"})
+
+
+@pytest.mark.parametrize(("error", "is_retried"), [(Unavailable, True), (PermissionDenied, False)])
+def test_a_failed_look_for_rules_is_retried_only_if_it_may_pass(
+    hooks, monkeypatch, error, is_retried
+):
+    with monkeypatch.context() as patch:
+        patch.setattr("memsvc.assistant.hooks.rules.notes_on", Mock(side_effect=error("no")))
+        assert hooks.prompt("s", RULE) == ""
+    assert (RULE in hooks.prompt("s", "now rename the cart helper")) == is_retried
 
 
 def test_without_a_personal_namespace_the_rule_stays(hooks):
