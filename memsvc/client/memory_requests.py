@@ -79,6 +79,7 @@ def store(
     mask_secrets: bool | None = None,
     kind: int | str | None = None,
     session_id: str = "",
+    waited_seconds: float = 0,
     namespace: str = "",
     request_id: str = "",
 ) -> Plan[pb.StoreResponse]:

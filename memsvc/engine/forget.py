@@ -11,13 +11,13 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from memsvc.api import limits, records, validation
 from memsvc.api.context import CallContext
 from memsvc.api.filters import FORGET_FILTERS, forget_filters
-from memsvc.engine import matches, stored_policy
+from memsvc.engine import matches, stored_policy, tombstones
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.filters import forget_scope, sparing_scope
 from memsvc.engine.records import edits, erased_texts, history, sightings
 from memsvc.engine.records.to_proto import check_etag
-from memsvc.engine.remember import ledger, tombstones
+from memsvc.engine.remember import ledger
 from memsvc.engine.screening import secrets_in
 from memsvc.engine.sessions.removal import count_sessions, delete_session
 from memsvc.engine.txn import idempotency

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
@@ -96,10 +97,15 @@ class MemsvcMemoryService(BaseMemoryService):
             build(Entry, _fields(each, custom_metadata), f"memories[{at}].")
             for at, each in enumerate(memories)
         ]
+        # Dated now, so that an entry that waits out an outage replaces no newer value of its key.
+        now, start = datetime.now(UTC), time.monotonic()
 
         async def write() -> None:
             for batch in batches(entries):
-                await self._client.store(batch, namespace=namespace)
+                waited = time.monotonic() - start
+                await self._client.store(
+                    batch, occurred_at=now, waited_seconds=waited, namespace=namespace
+                )
 
         await self._service.write("Store", write)
 

@@ -8,12 +8,8 @@ from urllib.parse import quote
 
 from memsvc.api import limits
 from memsvc.client import AsyncClient
-from memsvc.errors import (
-    DeadlineExceeded,
-    InvalidArgument,
-    MemsvcError,
-)
-from memsvc.integrations.unsent import TRANSIENT, Write, log, unsent_of
+from memsvc.errors import TRANSIENT, DeadlineExceeded, InvalidArgument, MemsvcError
+from memsvc.integrations.unsent import Write, log, unsent_of
 
 T = TypeVar("T")
 
@@ -25,6 +21,8 @@ _running: set[asyncio.Task[None]] = set()  # the event loop holds its tasks only
 
 
 class Service:
+    """Makes an adapter's calls with a timeout. Unless `required`, an outage is only logged."""
+
     def __init__(self, client: AsyncClient, timeout: float, required: bool) -> None:
         if not isinstance(client, AsyncClient):
             raise InvalidArgument(
@@ -71,8 +69,7 @@ class Service:
 
         async def write_or_keep() -> None:
             try:
-                await self._unsent.send()
-                await writing()
+                await self._unsent.send_and_run(writing)
             except TRANSIENT:
                 if not self._required:
                     self._unsent.keep(writing)

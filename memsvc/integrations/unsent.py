@@ -4,21 +4,23 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from memsvc.client import AsyncClient
-from memsvc.errors import Cancelled, DeadlineExceeded, MemsvcError, ResourceExhausted, Unavailable
+from memsvc.errors import TRANSIENT, MemsvcError
 
 Write = Callable[[], Coroutine[Any, Any, None]]
 
 MOST_UNSENT = 1000  # later ones are not kept
-TRANSIENT = (Unavailable, DeadlineExceeded, ResourceExhausted, Cancelled)
 
 log = logging.getLogger("memsvc.integrations")
 
 
 class Unsent:
+    """One client's queue of failed writes, in memory and oldest first."""
+
     def __init__(self) -> None:
         self._writes: deque[Write] = deque()
         self._sending = asyncio.Lock()
@@ -27,19 +29,37 @@ class Unsent:
         if len(self._writes) < MOST_UNSENT:
             self._writes.append(write)
 
-    async def send(self) -> None:
-        """Send what is kept. Raises if the outage has not ended."""
+    async def send_and_run(self, write: Write) -> None:
+        """Send what is kept, and then run a new write. Raises only the new write's errors.
+
+        A kept write may fail for good, as when an extractor raises on its text. So that it does not
+        block the others, it is dropped if it fails both before and after the new write succeeds.
+        """
+        with suppress(*TRANSIENT):
+            await self.send()
+        failed = self._writes[0] if self._writes else None
+        await write()
+        with suppress(*TRANSIENT):
+            await self.send(last_chance=failed)
+
+    async def send(self, last_chance: Write | None = None) -> None:
+        """Send what is kept. Raises if the outage has not ended.
+
+        The write `last_chance` is dropped whatever its error.
+        """
         while self._writes:
             async with self._sending:
                 if self._writes:  # unless another task has sent them meanwhile
-                    await self._send_oldest()
+                    await self._send_oldest(last_chance)
 
-    async def _send_oldest(self) -> None:
+    async def _send_oldest(self, last_chance: Write | None) -> None:
+        write = self._writes[0]
         try:
-            await self._writes[0]()
-        except TRANSIENT:
-            raise
-        except MemsvcError as error:  # its caller has gone, and the present one is not at fault
+            await write()
+        except MemsvcError as error:
+            if isinstance(error, TRANSIENT) and write is not last_chance:
+                raise
+            # Its caller has gone, and the present one is not at fault.
             log.warning("a write that had waited was refused: %s", error)
         self._writes.popleft()
 

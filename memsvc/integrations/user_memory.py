@@ -100,8 +100,10 @@ class UserMemory:
         session_id: str,
         said: Iterable[Said],
         metadata: dict[str, str] | None = None,
+        waited_seconds: float = 0,
     ) -> None:
-        start = time.monotonic()
+        """Make memories of messages, which may already have waited `waited_seconds` to be sent."""
+        start = time.monotonic() - waited_seconds
 
         async def write() -> None:
             for batch in batches(messages):

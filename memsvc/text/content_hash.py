@@ -34,3 +34,8 @@ def text_hash(text: str) -> bytes:
 def wording_hash(wording: Wording) -> bytes:
     """Return the hash of a wording's text. For a faded wording, it is that of the original."""
     return wording.original_hash or text_hash(words_of(wording))
+
+
+def mark_of(*parts: object) -> bytes:
+    """Return an 8-byte hash of plain values, to recognize them later without storing them."""
+    return hashlib.blake2b(ascii(parts).encode(), digest_size=8).digest()

@@ -276,16 +276,18 @@ class Explanation(_message.Message):
     def __init__(self, score: _Optional[float] = ..., signals: _Optional[_Mapping[str, float]] = ..., points: _Optional[_Mapping[str, float]] = ..., lent_by: _Optional[str] = ...) -> None: ...
 
 class StoreRequest(_message.Message):
-    __slots__ = ("namespace", "session_id", "entries", "request_id")
+    __slots__ = ("namespace", "session_id", "entries", "request_id", "waited_seconds")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    WAITED_SECONDS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     session_id: str
     entries: _containers.RepeatedCompositeFieldContainer[Entry]
     request_id: str
-    def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    waited_seconds: float
+    def __init__(self, namespace: _Optional[str] = ..., session_id: _Optional[str] = ..., entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., request_id: _Optional[str] = ..., waited_seconds: _Optional[float] = ...) -> None: ...
 
 class StoreResult(_message.Message):
     __slots__ = ("id", "outcome", "reason", "conflicts_with", "related", "queued", "live_id", "secrets", "redacted")

@@ -4,7 +4,7 @@ import pytest
 
 from memsvc.api.records import FORMAT
 from memsvc.client import Client
-from memsvc.errors import InvalidArgument
+from memsvc.errors import FailedPrecondition, InvalidArgument
 from memsvc.v1.record_pb2 import Record
 from tests.engine.maintenance.test_originals import REPORT
 from tests.engine.remember.test_handler import talk
@@ -277,3 +277,13 @@ def test_messages_that_waited_during_a_forget_are_left_out(client, clock, filter
     assert later.stored == 1
     with pytest.raises(InvalidArgument, match="waited_seconds"):
         client.remember(talk("I keep bees."), waited_seconds=-1)
+
+
+@pytest.mark.parametrize("filters", [{"all": True}, {"session_id": "s"}, {"source": "ann"}])
+def test_a_store_that_waited_during_a_forget_is_refused(client, clock, filters):
+    client.forget(**filters)
+    clock.advance(seconds=10)
+    with pytest.raises(FailedPrecondition, match="forgotten"):
+        client.store("I keep bees.", source="ann", session_id="s", waited_seconds=11)
+    client.store("I keep hens.", source="ann", session_id="s", waited_seconds=9)
+    assert texts(client.list()) == ["I keep hens."]

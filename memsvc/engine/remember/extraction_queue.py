@@ -11,9 +11,9 @@ from typing import NamedTuple
 from memsvc.api import records
 from memsvc.capture.own_words import own_spans
 from memsvc.capture.turns import Turn
-from memsvc.engine.remember.ledger import mark_of
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.storage.base import Storage, Table
+from memsvc.text.content_hash import mark_of
 
 _PREFIX = b"extract/"
 _BYTES = 8  # the size of each time, id and hash

@@ -19,7 +19,7 @@ from memsvc.capture.turns import (
     tells_nothing,
     texts_of,
 )
-from memsvc.engine import screening
+from memsvc.engine import screening, tombstones
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import turns
@@ -27,7 +27,6 @@ from memsvc.engine.remember import (
     extraction_queue,
     ledger,
     redaction,
-    tombstones,
     trail,
     unnamed,
     withheld,

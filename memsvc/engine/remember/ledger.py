@@ -40,10 +40,6 @@ class Ledger(NamedTuple):
     last_id: str  # the id of the last message's (last) record, or one of the special values
 
 
-def mark_of(*parts: object) -> bytes:
-    return blake2b(ascii(parts).encode(), digest_size=_BYTES).digest()
-
-
 def read(view: ReadView, session_id: str, kind: bytes = MESSAGES) -> Ledger:
     return _parsed(view.read(Table.META, [_key(session_id, kind)])[0] or b"")
 

@@ -7,8 +7,8 @@ from memsvc.api import chat, limits, validation
 from memsvc.api.context import CallContext
 from memsvc.capture.noise import is_narration, is_notice, pasted_in, without_asides
 from memsvc.capture.turns import PARTICIPANT, SUMMARY, Turn
-from memsvc.engine.remember import ledger
 from memsvc.patterns.conversation import SYSTEM_ROLES
+from memsvc.text.content_hash import mark_of
 from memsvc.text.secrets.screen import Screen
 from memsvc.v1 import memory_pb2 as pb
 
@@ -67,6 +67,6 @@ def mark_for(turn: Turn, when: int | None, seen: Counter[bytes]) -> bytes:
     # If a participant is later identified as the user, their messages get new hashes. They are then
     # processed again, and yield statements.
     speaker = (PARTICIPANT, turn.speaker) if turn.is_participant else turn.speaker
-    mark = ledger.mark_of(speaker, turn.text, when)
+    mark = mark_of(speaker, turn.text, when)
     seen[mark] += 1
-    return ledger.mark_of(mark, seen[mark])
+    return mark_of(mark, seen[mark])

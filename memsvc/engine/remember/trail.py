@@ -14,6 +14,7 @@ from memsvc.engine.remember.messages import Said
 from memsvc.engine.txn.read_view import ReadView
 from memsvc.engine.txn.write_txn import WriteTxn
 from memsvc.text import secrets
+from memsvc.text.content_hash import mark_of
 
 MOST_STEPS = 200
 MATCHED = 2  # messages that must match to locate a point in the trail; one "OK" could be anywhere
@@ -42,7 +43,7 @@ class Step(NamedTuple):
 
 def digest_of(said: Said) -> bytes:
     """A hash of a redacted message's speaker and text, ignoring its time and redaction marks."""
-    return ledger.mark_of(said.turn.speaker, secrets.MARK.sub("\0", said.turn.text))
+    return mark_of(said.turn.speaker, secrets.MARK.sub("\0", said.turn.text))
 
 
 def read(view: ReadView, session_id: str) -> list[Step]:

@@ -14,6 +14,7 @@ from memsvc.capture.noise import is_courtesy
 from memsvc.engine.remember import ledger
 from memsvc.engine.remember.messages import Said
 from memsvc.engine.txn.write_txn import WriteTxn
+from memsvc.text.content_hash import mark_of
 from memsvc.v1.memory_pb2 import RememberRequest
 
 PREFIX = "conversation-"
@@ -25,8 +26,8 @@ def session_of(txn: WriteTxn, request: RememberRequest, said: Sequence[Said]) ->
 
     This also writes the ledgers by which the conversation's next request will be recognized.
     """
-    labels = ledger.mark_of(sorted(request.tags), sorted(request.metadata.items()))
-    hashes = accumulate((each.mark for each in said), ledger.mark_of, initial=labels)
+    labels = mark_of(sorted(request.tags), sorted(request.metadata.items()))
+    hashes = accumulate((each.mark for each in said), mark_of, initial=labels)
     heads = [f"\0{each.hex()}" for each in hashes][1:]
     earlier = heads if _is_distinctive(said) else heads[:-1]
     pairs = zip(earlier, ledger.last_ids(txn.view, earlier), strict=True)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from memsvc.engine import stored_policy
+from memsvc.engine import stored_policy, tombstones
 from memsvc.engine.core import Core
-from memsvc.engine.remember import tombstones
 from memsvc.errors import InvalidArgument
 from memsvc.storage import meta
 from memsvc.storage.base import Table

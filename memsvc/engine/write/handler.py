@@ -11,6 +11,7 @@ from memsvc.api.records import NEVER, Authority
 from memsvc.capture.classifier import Label
 from memsvc.dedup.judge import Neighbour, Verdict
 from memsvc.dedup.prefilter import is_small_edit
+from memsvc.engine import tombstones
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
 from memsvc.engine.records import links, sightings, turns
@@ -20,7 +21,7 @@ from memsvc.engine.write import answers, echoes, merging, related, stored_secret
 from memsvc.engine.write.neighbours import Neighbours
 from memsvc.engine.write.timed_judge import TimedJudge, neighbour
 from memsvc.engine.write.write_batch import Placed, WriteBatch, echo_of, repeated
-from memsvc.errors import InvalidArgument
+from memsvc.errors import FailedPrecondition, InvalidArgument
 from memsvc.scheduling import BulkWork
 from memsvc.text.cues import is_bare
 from memsvc.text.secrets.screen import means_to_keep
@@ -44,9 +45,17 @@ def store(core: Core, request: pb.StoreRequest, call: CallContext) -> pb.StoreRe
     validation.count("entries", request.entries, limits.ENTRIES)
     for place, entry in enumerate(request.entries):
         validation.entry(entry, f"entries[{place}].")
+    validation.between("waited_seconds", request.waited_seconds, 0, limits.INT32_MAX)
+    queued_at = core.now() - round(request.waited_seconds * records.SECOND)
     writer = Writer(core, request, call)
 
     def decide(txn: WriteTxn) -> pb.StoreResponse:
+        if request.waited_seconds:
+            is_forgotten = tombstones.since(core, queued_at, namespace, request.session_id)
+            if any(is_forgotten(entry.source) for entry in request.entries):
+                raise FailedPrecondition(
+                    "entries: their namespace, session or source was forgotten while they waited"
+                )
         return writer.decide(txn, request.session_id)
 
     with core.writes.running():

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import uuid
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from memsvc.integrations.user_memory import MAX_TOKENS, MIN_RESULTS, PROFILE_SHA
 class _Write(NamedTuple):
     items: list[str]
     said: list[Said]
+    added_at: float  # by the monotonic clock
 
 
 class MemsvcSession:
@@ -78,7 +80,7 @@ class MemsvcSession:
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         """Append items. During an outage they are buffered in this object, until its next call."""
         write_id = uuid.uuid4().hex
-        self._unsent[write_id] = _Write(list(map(encoded, items)), _said(items))
+        self._unsent[write_id] = _Write(list(map(encoded, items)), _said(items), time.monotonic())
         try:
             with self._service.optional("saving the session, for now"):
                 await self._send()
@@ -125,7 +127,10 @@ class MemsvcSession:
                 await self._log.append(write.items, write_id)
                 self._unsent.pop(write_id, None)
                 if self._remembers:
-                    await self._memory.remember(self.namespace, self.session_id, write.said)
+                    waited = time.monotonic() - write.added_at
+                    await self._memory.remember(
+                        self.namespace, self.session_id, write.said, waited_seconds=waited
+                    )
 
 
 def _said(items: list[TResponseInputItem]) -> list[Said]:

@@ -177,6 +177,20 @@ async def test_a_write_that_waits_does_not_stop_recall(agent, outage):
     assert HOME in agent.inputs[0]
 
 
+async def test_a_write_that_always_fails_does_not_block_the_others(agent, engine, outage, stored):
+    def extractor(messages):
+        if "Miso" in str(messages):
+            raise RuntimeError
+        return [each["content"] for each in messages]
+
+    engine.core.extractor, outage.refused = extractor, ["Remember"]
+    await agent.run("ann", "first", "I have a cat named Miso")
+    await agent.run("bob", "second", HOME)
+    outage.refused = ()
+    await agent.run("eve", "third", "I play chess")
+    assert {HOME, "I play chess"} <= set(stored())
+
+
 async def test_a_turn_that_waits_is_dropped_if_its_user_is_forgotten(
     agent, outage, stored, admin, monkeypatch
 ):

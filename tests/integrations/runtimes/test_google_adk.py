@@ -98,6 +98,25 @@ async def test_entries_wait_out_an_outage_and_do_not_overtake_a_delete(service, 
     assert stored() == ["I play chess"]
 
 
+async def test_entries_that_wait_are_dropped_if_their_user_is_forgotten(
+    service, outage, stored, admin
+):
+    outage.refused = RPCS
+    await service.add_memory(memories=[entry(HOME)], **ANN)
+    outage.refused = ()
+    admin.forget(all=True, namespace="app/travel/ann")
+    await service.add_memory(memories=[entry("I play chess")], **ANN)
+    assert stored() == ["I play chess"]
+
+
+async def test_an_entry_that_waits_does_not_replace_a_newer_one(service, outage, admin):
+    outage.refused = RPCS
+    await service.add_memory(memories=[entry("I live in Porto", id="home")], **ANN)
+    outage.refused = ()
+    admin.store(HOME, key="home", namespace="app/travel/ann")
+    assert [each.content.parts[0].text for each in await found(service)] == [HOME]
+
+
 async def test_an_empty_query_finds_nothing(service):
     await service.add_memory(memories=[entry(HOME)], **ANN)
     assert await found(service, " ") == []

@@ -143,6 +143,17 @@ async def test_items_wait_out_an_outage_and_are_written_once(make, outage, store
     assert stored() == texts
 
 
+async def test_items_that_wait_make_no_memories_if_their_user_is_forgotten(
+    make, outage, stored, admin
+):
+    session, outage.refused = make(), RPCS
+    await session.add_items(said("I like tea"))
+    outage.refused = ()
+    admin.forget(all=True, namespace=session.namespace)
+    await session.add_items(said("I play chess"))
+    assert stored() == ["I play chess"]
+
+
 async def test_items_whose_write_raised_are_not_written_later(make, outage):
     session, outage.refused = make(required=True), RPCS
     with pytest.raises(memsvc.Unavailable):

@@ -624,6 +624,11 @@ export interface StoreRequest {
   entries: Entry[];
   /** Makes a retry safe. */
   requestId: string;
+  /**
+   * For a sender that queues writes: how long this one has waited. It fails with
+   * FAILED_PRECONDITION if its namespace, its session or an entry's source was forgotten meanwhile.
+   */
+  waitedSeconds: number;
 }
 
 /**
@@ -3577,7 +3582,7 @@ export const Explanation_PointsEntry: MessageFns<Explanation_PointsEntry> = {
 };
 
 function createBaseStoreRequest(): StoreRequest {
-  return { namespace: "", sessionId: "", entries: [], requestId: "" };
+  return { namespace: "", sessionId: "", entries: [], requestId: "", waitedSeconds: 0 };
 }
 
 export const StoreRequest: MessageFns<StoreRequest> = {
@@ -3593,6 +3598,9 @@ export const StoreRequest: MessageFns<StoreRequest> = {
     }
     if (message.requestId !== "") {
       writer.uint32(34).string(message.requestId);
+    }
+    if (message.waitedSeconds !== 0) {
+      writer.uint32(41).double(message.waitedSeconds);
     }
     return writer;
   },
@@ -3642,6 +3650,14 @@ export const StoreRequest: MessageFns<StoreRequest> = {
             message.requestId = reader.string();
             continue;
           }
+          case 5: {
+            if (tag !== 41) {
+              break;
+            }
+
+            message.waitedSeconds = reader.double();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3663,6 +3679,7 @@ export const StoreRequest: MessageFns<StoreRequest> = {
     message.sessionId = object.sessionId ?? "";
     message.entries = object.entries?.map((e) => Entry.fromPartial(e)) || [];
     message.requestId = object.requestId ?? "";
+    message.waitedSeconds = object.waitedSeconds ?? 0;
     return message;
   },
 };

@@ -1,6 +1,6 @@
 """Tombstones: when a whole namespace, session or source was last forgotten.
 
-Remember uses them to drop messages that were still waiting in a sender's queue at that time. Each
+Remember and Store use them to drop what was still waiting in a sender's queue at that time. Each
 is a hash and a time. All are in one store-wide row, since a forgotten namespace keeps no data.
 """
 
@@ -10,9 +10,9 @@ from itertools import accumulate, product
 
 from memsvc.api.filters import forgets_waiting
 from memsvc.engine.core import Core
-from memsvc.engine.remember.ledger import mark_of
 from memsvc.errors import ResourceExhausted
 from memsvc.storage import meta
+from memsvc.text.content_hash import mark_of
 from memsvc.v1.memory_pb2 import ForgetRequest
 
 MOST = 1000
