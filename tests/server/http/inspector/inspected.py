@@ -123,10 +123,10 @@ def remember_project(client, name="depot"):
         client.remember(messages, session_id=f"{name}-{each['session']}", occurred_at=day)
 
 
-def remember_talk(client, session_id="chat"):
+def remember_talk(client, session_id="chat", occurred_at=None):
     said = {"user": f"{REMARK} {PNPM}", "assistant": "I removed the file and installed again."}
     messages = [{"role": role, "content": content} for role, content in said.items()]
-    client.remember(messages, session_id=session_id)
+    client.remember(messages, session_id=session_id, occurred_at=occurred_at)
 
 
 def store_conflicts(client, count, ending=""):

@@ -68,8 +68,8 @@ def test_each_statement_of_a_project_comes_with_its_turn(browser, site, empty):
 
 
 def test_one_press_says_that_this_is_no_rule(user, empty):
-    page = user.page
-    data.remember_talk(empty)
+    page, said_at = user.page, data.ago(1)
+    data.remember_talk(empty, "chat", said_at)
     visit(page, empty, "overview")
     expect(line(page, PNPM).locator("blockquote")).to_have_text(f"{REMARK} {PNPM}")
     user.press("This is no rule")
@@ -81,7 +81,7 @@ def test_one_press_says_that_this_is_no_rule(user, empty):
 
     user.press("This is no rule")
     expect(page.locator(".dismissed")).to_have_count(1)
-    data.remember_talk(empty, "again")
+    data.remember_talk(empty, "a copy", said_at)
     list(empty.consolidate())
     page.reload()
     expect(listed(page, "Last session").first).to_have_text(REMARK)
