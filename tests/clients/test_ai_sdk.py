@@ -168,6 +168,13 @@ def test_a_turn_during_an_outage_is_remembered_once_after_it(chat, memory, fresh
     assert [each.count for each in memory.get(found[0].id).sightings] == [1]
 
 
+def test_a_write_that_always_fails_does_not_block_the_others(chat, memory):
+    waiting = {"replies": ["Noted."], "down": True, "fresh": True}
+    turns = waiting | {"say": "My cat is Miso."}, waiting | {"say": FACT}, ASK | {"fresh": True}
+    chat(*turns, job={"refused": "Miso"})
+    assert sorted(texts(memory.list())) == [FACT, ANSWERED]
+
+
 def test_a_write_that_fails_stops_the_agent_if_asked_to(chat, server):
     seen = chat(ASK, job={"strict": True, "key": server.key("read", "*")})
     assert seen["error"].startswith("PermissionDeniedError")

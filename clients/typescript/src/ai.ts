@@ -161,7 +161,13 @@ class UserMemory {
     const saidAt = new Date();
     const writing = this.#client.remember(request, { signal, timeoutMs: this.#timeoutMs });
     await this.#attempt(writing, signal); // if it throws, the caller knows, and nothing is kept
-    if (await writing.then(() => false, isOutage)) Unsent.of(this.#client).keep(request, saidAt);
+    const unsent = Unsent.of(this.#client);
+    await writing.then(
+      () => unsent.sendAfterSuccess(this.#timeoutMs),
+      (error) => {
+        if (isOutage(error)) unsent.keep(request, saidAt);
+      },
+    );
   }
 
   /** Removes the memories of what an edited or regenerated history has left behind. */

@@ -15,10 +15,19 @@ export function isOutage(error: unknown): boolean {
   return error instanceof MemsvcError && OUTAGES.includes(error.code);
 }
 
+interface Write {
+  request: Input<RememberRequest>;
+  saidAt: Date;
+  /** It has failed again since it was kept. */
+  hasFailed?: boolean;
+  /** It is dropped at its next failure. */
+  isLastChance?: boolean;
+}
+
 export class Unsent {
   static readonly #ofClient = new WeakMap<Client, Unsent>();
   readonly #client: Client;
-  readonly #writes: { request: Input<RememberRequest>; saidAt: Date }[] = [];
+  readonly #writes: Write[] = [];
   #sending?: Promise<void>;
 
   private constructor(client: Client) {
@@ -44,13 +53,24 @@ export class Unsent {
     await Promise.race([this.#sending, timer]);
   }
 
+  /**
+   * Like `send`, once a new write has succeeded. A kept write may fail for good, as when an extractor
+   * raises on its text. So that it does not block the others, it is dropped if it still fails now.
+   */
+  async sendAfterSuccess(timeoutMs: number): Promise<void> {
+    const [oldest] = this.#writes;
+    if (oldest?.hasFailed) oldest.isLastChance = true;
+    await this.send(timeoutMs);
+  }
+
   async #sendAll(): Promise<void> {
     for (let write = this.#writes[0]; write; write = this.#writes[0]) {
       const waitedSeconds = Math.max(Date.now() - write.saidAt.getTime(), 1) / 1000;
       try {
         await this.#client.remember({ ...write.request, occurredAt: write.saidAt, waitedSeconds });
       } catch (error) {
-        if (isOutage(error)) return;
+        write.hasFailed = true;
+        if (isOutage(error) && !write.isLastChance) return;
         console.warn(`memsvc: a write that had waited was refused: ${String(error)}`);
       }
       this.#writes.shift();

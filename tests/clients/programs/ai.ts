@@ -106,7 +106,10 @@ try {
   for (const turn of job.turns as Turn[]) {
     const prompts: unknown[] = [];
     seen.prompts.push(prompts);
-    client.remember = turn.down ? () => Promise.reject(new UnavailableError("down")) : remember;
+    client.remember = (request, options) =>
+      turn.down || (job.refused && JSON.stringify(request).includes(job.refused))
+        ? Promise.reject(new UnavailableError("down"))
+        : remember(request, options);
     history = history.slice(0, turn.fresh ? 0 : turn.keep);
     if (turn.summary) history.push((ai as any).createSummaryMessage(turn.summary));
     history.push({ role: "user", content: turn.say });
