@@ -22,7 +22,7 @@ def test_flags_win_over_variables_and_variables_over_the_file(tmp_path, monkeypa
         ("MEMSVC_MAX_CALLS", "many", "MEMSVC_MAX_CALLS: .*integer"),
         ("MEMSVC_EVICT_AFTER_DAYS", "nan", "MEMSVC_EVICT_AFTER_DAYS"),
         ("MEMSVC_TOKENIZERS", "{", "MEMSVC_TOKENIZERS"),
-        ("MEMSVC_CONFIG", "absent.toml", "cannot read the settings file absent.toml"),
+        ("MEMSVC_CONFIG", "absent.toml", "cannot read the settings file .*absent.toml"),
     ],
 )
 def test_a_bad_setting_is_named(monkeypatch, name, value, message):
