@@ -75,10 +75,11 @@ def is_correction(turn: Turn, before: Turn | None, classifier: Classifier) -> bo
 
 
 def beside_request(turn: Turn) -> str:
-    """Return the sentences that may be stored of a turn that asks to forget. No embedder runs.
+    """Return the sentences that may still be stored from a turn that asks to forget something.
 
-    They may last, and have no term of what is to be forgotten. Before the request only rules
-    count, since a fact there is often the very thing that the speaker regrets.
+    A sentence is kept if it may matter later, and shares no term with what is to be forgotten.
+    Before the request only rules are kept, since a fact there is often the very thing that the
+    speaker regrets. No embedder runs.
     """
     requests = requests_in(turn)
     if not (requests and all(map(looks_back, requests))):

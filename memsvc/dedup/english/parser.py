@@ -104,7 +104,7 @@ _parse_long = lru_cache(maxsize=256)(_parse)
 
 
 def _is_code(text: str) -> bool:
-    """Whether the text has code outside inline backticks, or ends with a password."""
+    """Whether a text must match exactly: it has unquoted code, or ends "password is X"."""
     if _SECRET.search(text):
         return True
     return _CODE.search(text) is not None and (

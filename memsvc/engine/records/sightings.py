@@ -49,7 +49,10 @@ class IncomingWrite:
         return not is_assistants or records.authority(record) is Authority.ASSISTANT
 
     def restates(self, record: Record) -> bool:
-        """True if this write is a person's statement, made after the record was last said."""
+        """Whether a person said this write after the record was last said, and it seemed to last.
+
+        The caller has already matched the two texts.
+        """
         is_statement = self.authority is Authority.PERSON and self.label is not None
         return is_statement and self.occurred > records.last_occurred(record)
 

@@ -1,4 +1,7 @@
-"""Parses the messages of a Remember into turns, each with a hash (its mark) for the ledger."""
+"""Parses a Remember request into turns, dropping system, tool and narration messages.
+
+Each turn gets a hash, called its mark, by which the session's ledger recognizes it if it is resent.
+"""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -35,7 +35,7 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Report:
-    """What a read skipped (`passed` counts it by kind), and its warnings."""
+    """Tallies from reading a chat: skipped items by kind (`passed`), warnings and speakers."""
 
     passed: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)

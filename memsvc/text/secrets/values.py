@@ -64,7 +64,7 @@ def before(match: re.Match[str]) -> str:
 
 
 def changes_in(value: str) -> int:
-    """Count the switches of case or between letters and digits within words: 3 in "getUser2x"."""
+    """Count the places inside words where a new piece starts: 3 in "get|User|2|x"."""
     return len(_PIECE.findall(value)) - len(_RUN.findall(value))
 
 
