@@ -1773,7 +1773,7 @@ func (x *ConversationMessage) GetOriginal() string {
 // A message is skipped if its session has had the same words from the same speaker with the same
 // `occurred_at`. For this, memsvc keeps a hash of each of a session's last 20,000 messages, for a
 // year after the last one. Forget removes the hashes if it is given `all`, or `session_id` alone.
-// An export does not include them.
+// An export includes them, unless the caller's key may only read.
 //
 // Without a `session_id`, a request continues an earlier one if it starts with all of that one's
 // messages and has the same tags and metadata. Otherwise it starts a new session. An identical
