@@ -61,8 +61,7 @@ class RecallPipeline:
         self._parts = parts_of(params.text, view.search.holders)
         self._embed.expect(part.text for part in self._parts[1:])
         self._depth = max(DEPTH, min(self.room // TOKENS_A_SEED, params.budget.most))
-        self.candidates = self._rank()
-        self._top = float(self.ranking.score[self.candidates.order].max(initial=-math.inf))
+        self._rank()
 
     @property
     def ranking(self) -> Ranking:
@@ -145,12 +144,14 @@ class RecallPipeline:
         is_plain = not (candidate.brackets or candidate.conflicts or candidate.shortened)
         return size if was_found and is_plain and records.is_talk(candidate.record) else 0
 
-    def _rank(self) -> Candidates:
+    def _rank(self) -> None:
+        """Search to the current depth, and set the candidates and their top score."""
         rankings = [
             self._rank_for(part.text, is_part=part.text != self.params.text) for part in self._parts
         ]
         ranking = fused(rankings, [part.weight for part in self._parts])
-        return Candidates(self._core, self._view, self.params, ranking, self._rank_for)
+        self.candidates = Candidates(self._core, self._view, self.params, ranking, self._rank_for)
+        self._top = float(ranking.score[self.candidates.order].max(initial=-math.inf))
 
     def _search(self, text: str, is_part: bool) -> tuple[Query, CandidatePool]:
         scope = self.params.scope
@@ -198,7 +199,7 @@ class RecallPipeline:
             if not has_more or sum(map(self._cost, facts)) >= budget.tokens:
                 return facts, unread
             self._depth *= GROWTH
-            self.candidates = self._rank()
+            self._rank()
 
     def _distinct(self, read: Sequence[Candidate]) -> list[Candidate]:
         """Fold repeats into one candidate each, and add their probable wordings in brackets."""

@@ -14,6 +14,7 @@ from memsvc.errors import Cancelled, InvalidArgument
 from memsvc.ranking.relevance import FLOOR
 from memsvc.text.token_estimate import estimate
 from memsvc.v1.memory_pb2 import RecallRequest
+from testkit.corpus import tagged_notes
 from tests.support import FakeEmbedder, notes, texts
 
 LONG = " ".join(f"Step {step} of the glaze recipe needs care." for step in range(30))
@@ -297,3 +298,11 @@ def test_a_commit_in_mid_stream_has_only_the_texts_that_it_changed_counted_again
     monkeypatch.setattr(params, "estimate", lambda text: counted.append(text) or estimate(text))
     assert len(list(recall)) == 19
     assert counted == ["The boiler is new."]
+
+
+def test_no_score_is_over_one_after_a_deeper_search(memory):
+    memory.store([text for text, _ in tagged_notes(300)], keep_separate=True)
+    for query in ("the boiler leaks", "lunch on Sunday", "who owns the roadmap", "slow queries"):
+        found = memory.recall(query, explain=True, max_tokens=2000)
+        assert max(each.explanation.score for each in found) == pytest.approx(1)
+        assert found.stats.candidates > 100
