@@ -99,14 +99,23 @@ def _remove_overlap(
     kept[turn.id] = turn
     if not (apart or turn.retired):
         return
-    turn.text = remainder(turn.record, [*turn.retired, *(each.record for each in apart)])
+    cut = [*turn.retired, *(each.record for each in apart)]
+    turn.text = remainder(turn.record, cut)
     turn.shortened = True
     leaders = [holders[each.id] for each in apart]
-    is_for_other_words = all(score > each.score + OTHER_WORDS for each in leaders)
+    # Words that were replaced or edited away have no score of their own, so compare their terms.
+    is_for_old_words = any(
+        _shares_terms(sentence, turn.query)
+        for record in cut
+        for sentence in shared_sentences(record, turn.record)
+        if not any(sentence in each.text for each in apart)
+    )
+    outscores_leaders = all(score > each.score + OTHER_WORDS for each in leaders)
+    is_for_other_words = outscores_leaders and not is_for_old_words
     for leader in leaders:
         _lift(leader, turn, BEHIND if is_for_other_words else 0)
         kept[leader.id] = leader
-    is_asked_for = not set(terms(turn.text)).isdisjoint(terms(turn.query))
+    is_asked_for = _shares_terms(turn.text, turn.query)
     if not turn.text or not (found or is_for_other_words or is_asked_for):
         del kept[turn.id]
         for leader in leaders:
@@ -115,6 +124,10 @@ def _remove_overlap(
             leaders[0].repeats += 1
     elif not is_for_other_words:
         turn.score -= BEHIND
+
+
+def _shares_terms(text: str, query: str) -> bool:
+    return not set(terms(text)).isdisjoint(terms(query))
 
 
 def _lift(candidate: Candidate, to: Candidate, behind: float) -> None:

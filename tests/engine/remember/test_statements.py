@@ -148,6 +148,21 @@ def test_a_turn_does_not_bring_back_a_statement_that_was_corrected(told, by):
         assert sorted(texts(found)) == [REST, "Use spaces"]
 
 
+@pytest.mark.parametrize("by", ["supersedes", "edit"])
+def test_the_rest_of_a_turn_is_not_recalled_for_a_statement_that_was_corrected(memory, by):
+    said = "Thanks! Lovely weather today. We deploy to Fly.io, in Frankfurt."
+    [statement] = memory.remember(talk(said)).statement_ids
+    new = "We deploy to Hetzner."
+    if by == "edit":
+        memory.update(statement, text=new)
+    else:
+        memory.store(new, supersedes=statement)
+    for query in ("Where do we deploy?", "Do we deploy to Fly.io?"):
+        assert texts(memory.recall(query)) == [new]
+    for query in ("How is the weather?", "Is it sunny outside?"):
+        assert "Lovely weather" in texts(memory.recall(query))[0]
+
+
 def test_a_statement_outlives_an_edit_of_its_turn(told):
     client, turn, _ = told
     client.update(turn, text="Reformat the lexer.")
