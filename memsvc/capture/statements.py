@@ -18,7 +18,8 @@ from memsvc.text.cues import cites_memory, is_bare, is_unmarked_question, is_yes
 # prefers the statements with the highest confidence.
 LEAST_FOR_STATEMENT = 0.25
 LEAST_FOR_PROBLEM = 0.15
-LEAST_FOR_FIX = 0.35
+LEAST_FOR_FIX = 0.5
+LEAST_FOR_FIX_ALONE = 0.75  # without the prompt that it answers, a mere report looks like a fix
 LEAST_FOR_CORRECTION = 0.45
 LEAST_THAT_MAY_LAST = 0.2  # estimated without the embedder
 LEAST_TO_EMBED_FIX = 0.1  # estimated without the embedder, so that most answers need no embedding
@@ -112,7 +113,7 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
     labels = classifier.labels(Head.LASTING, [texts[at] for at in places], LEAST_FOR_STATEMENT)
     found: dict[int, tuple[Span, Label]] = {}  # by the index of the span's last sentence
     for at, label in zip(places, labels, strict=True):
-        if label is None:
+        if label is None or _is_error_report(own[at], label):
             continue
         start, end = spans[at]
         if at and leans(own[at]) and _gap(turn, spans, at) in _WITHIN_PARAGRAPH:
@@ -123,6 +124,12 @@ def _lasting(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Sp
         found[at] = (start, end), label
     surest = sorted(found.values(), key=lambda each: -each[1].confidence)[:MOST_STATEMENTS]
     return dict(sorted(surest))
+
+
+def _is_error_report(sentence: str, label: Label) -> bool:
+    """Whether a sentence is more likely to describe a problem than to last."""
+    [problem] = estimates(Head.PROBLEM, [features.of_note(sentence)])
+    return 100 * problem > label.confidence
 
 
 def _fixes(turn: Turn, before: Turn | None, classifier: Classifier) -> dict[Span, Label]:
@@ -173,7 +180,7 @@ def tells_of_problem(text: str) -> bool:
     return _likeliest_part(Head.PROBLEM, text) >= LEAST_FOR_PROBLEM
 
 
-def tells_of_fix(answer: str, least: float = LEAST_FOR_FIX) -> bool:
+def tells_of_fix(answer: str, least: float = LEAST_FOR_FIX_ALONE) -> bool:
     """Whether an answer gives a cause or a remedy. No embedder runs."""
     return _likeliest_part(Head.FIX, answer) >= least
 

@@ -197,6 +197,46 @@ def test_an_assistant_states_only_fixes(classifier):
         assert texts(assistant(text), classifier, ERROR) == []
 
 
+# No weight is fitted to these.
+MENDED = {
+    "the tests crash with ModuleNotFoundError: No module named yaml": "The cause is that PyYAML "
+    "was missing from requirements.txt. I added it and the tests pass.",
+    "CI dies with ENOSPC: no space left on device": "Run docker system prune on the runner to "
+    "free the space.",
+    "the exporter fails with KeyError: no such column region": "The view was rebuilt without it. "
+    "I restored the column and the export runs.",
+    "all the thumbnails return 404": "The CDN pointed at the old bucket. I changed its origin.",
+    "The reminder is never shown on Android.": "The notification channel was never created. "
+    "Creating it at start-up fixed that.",
+    "kubectl says Unauthorized": "Your token had expired. Log in again with the cloud CLI.",
+    "our staging app crashes with BadSignature after each restart": "The secret key was generated "
+    "at start-up. I moved it to the environment.",
+    "composer install aborts with ext-intl is missing": "Install the php-intl package.",
+    "my mouse doesn't work after sleep": "Power saving turns off the USB port. Disable selective "
+    "suspend in the power options.",
+    "the consumer is stuck with CommitFailedException": "Each batch took longer than the poll "
+    "interval. I lowered max.poll.records to 50.",
+    "Nothing is printed when the job runs under cron.": "Python buffers its output without a "
+    "terminal. Setting PYTHONUNBUFFERED fixed it.",
+    "the site shows 526 Invalid SSL certificate": "The origin's certificate had expired. I renewed "
+    "it and the site is back.",
+}
+
+
+def test_an_error_report_does_not_last_but_its_remedy_mostly_does(classifier):
+    assert [report for report in MENDED if texts(user(report), classifier)] == []
+    fixes = [texts(assistant(fix), classifier, user(report)) for report, fix in MENDED.items()]
+    assert fixes.count([]) <= 3
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["Never catch a bare Exception in this codebase.", "Always raise ValueError for bad input."],
+)
+def test_a_rule_about_errors_lasts(classifier, rule):
+    assert texts(user(rule), classifier) == [rule]
+
+
 def test_an_answer_to_no_problem_has_no_fix_and_costs_no_embedding(minilm, embedded):
     assert texts(assistant(FIX), minilm, user("Please add a page for the settings.")) == []
     assert embedded == []
@@ -247,6 +287,9 @@ def test_no_in_answer_to_a_question_corrects_nothing(classifier):
     ("note", "kind"),
     [
         ("Never commit directly to the main branch.", KIND_RULE),
+        ("Use pnpm for installs.", KIND_RULE),
+        ("Run mypy before a commit", KIND_RULE),
+        ("Rerun the failed job.", None),
         ("The user is allergic to penicillin.", KIND_USER),
         ("The billing service runs on port 8443.", KIND_FACT),
         (FIX, KIND_FIX),

@@ -27,7 +27,7 @@ FEWEST_WORDS = 2  # distinctive words that a line needs in order to identify an 
 # The minimum relevance of, in order: a memory with the error's tag or its exact message; an answer
 # that explains a similar problem; a turn that describes the problem in other words.
 SAME_ERROR, LIKELY_FIX, SAME_PROBLEM = 0.3, 0.5, 0.8
-MAY_BE_FIX = 0.05  # the least probability that a tagged answer is a fix; low, as the tag is exact
+MAY_BE_FIX = 0.35  # the least probability that an answer with the error's tag is a fix
 FOLLOWING = 12  # how many memories after a problem are read to find its answer
 
 _REPORTS_ERROR = re.compile(
