@@ -196,7 +196,7 @@ def _forget_one(
             trimmed=len(was_live) - len(gone),
             total_memories=txn.total_memories(),
             matches=map(matches.match_of, listed[: matches.MOST]),
-            erased_texts=map(erased_texts.shown, texts[: erased_texts.MOST]),
+            erased_texts=erased_texts.shown(texts),
             erased_texts_omitted=len(texts[erased_texts.MOST :]),
         )
 

@@ -85,6 +85,7 @@ def test_only_secrets_takes_ids_alone(fake, scope):
 
 def test_a_dry_run_counts_the_texts_that_it_leaves_out(fake, monkeypatch):
     monkeypatch.setattr(erased_texts, "MOST", 2)
+    monkeypatch.setattr(erased_texts, "CHARACTERS", 4000)
     live = fake.store(["Tartu", "Narva", "Parnu " * 400], key="depot").results[-1]
     reply = fake.forget(live.id, dry_run=True)
     assert reply.erased_texts == [("Parnu " * 400)[:1999] + "…", "Narva"]

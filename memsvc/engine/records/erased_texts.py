@@ -1,6 +1,6 @@
 """The texts that a Forget erases, for a person to read before they confirm it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from memsvc.api import records
@@ -10,7 +10,7 @@ from memsvc.text.secrets.masks import masked
 from memsvc.v1.record_pb2 import Record
 
 MOST = 200
-CHARACTERS = 2000  # of each
+CHARACTERS = 400_000  # of all, shared equally
 
 
 class Erased(NamedTuple):
@@ -26,9 +26,12 @@ def of(txn: WriteTxn, before: Iterable[Record]) -> list[Erased]:
     return [each for old in before for each in _lost(old, txn.get(old.id))]
 
 
-def shown(erased: Erased) -> str:
-    text = masked(*erased)
-    return text if len(text) <= CHARACTERS else f"{text[: CHARACTERS - 1]}…"
+def shown(erased: Sequence[Erased]) -> Iterator[str]:
+    """Yield the first `MOST` texts, masked, and cut if they are too long for one reply."""
+    texts = [masked(*each) for each in erased[:MOST]]
+    for text in texts:
+        share = CHARACTERS // len(texts)
+        yield text if len(text) <= share else f"{text[: share - 1]}…"
 
 
 def _lost(before: Record, after: Record | None) -> Iterator[Erased]:

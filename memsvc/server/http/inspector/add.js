@@ -26,11 +26,13 @@ export function add(page) {
   const subject = { label: "your new memory", href: page.link("add") };
 
   async function save() {
+    const sent = sessionStorage.getItem(name);
     try {
       const [{ id, outcome, secrets, redacted }] = (await page.change("memory/store", { entries: [entry()] })).results;
-      sessionStorage.removeItem(name);
       dropFailure(subject);
       tell(OUTCOMES[outcome], secretsNote(secrets, redacted));
+      if (sessionStorage.getItem(name) !== sent) return; // more was typed meanwhile, so the draft stays
+      sessionStorage.removeItem(name);
       if (page.signal.aborted) return;
       keepNotice();
       location.hash = page.link("memory", { id });

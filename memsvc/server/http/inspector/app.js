@@ -6,7 +6,7 @@ import { browse } from "./browse.js";
 import { button, el, field, fill, form, input, problem, select } from "./dom.js";
 import { follow } from "./live.js";
 import { memory } from "./memory.js";
-import { clearNotice } from "./notice.js";
+import { clearNotice, noteUsual } from "./notice.js";
 import { overview } from "./overview.js";
 import { Page } from "./page.js";
 import { arrive, go, link } from "./place.js";
@@ -49,6 +49,7 @@ async function show() {
     const known = await Promise.all(asked);
     const pageAt = (at) => new Page(new URLSearchParams(address().query), at, signal, ...known);
     const [page, watch] = [pageAt(place), new Watch()];
+    if (!page.params.get("namespace")) noteUsual(page.namespace);
     showHeader(tab, page);
     await watch.start(page.namespace, signal);
     const { token } = watch;

@@ -62,11 +62,21 @@ export function holds(page, right, wrong) {
 export const bothTrue = (page, one, other) =>
   update(page, [one, other], () => ({ both_true: [other.id] }), "Settled: both are true.");
 
+// The live memory at the end of this one's replacements.
+async function heirOf(page, memory) {
+  return memory.replaced_by ? heirOf(page, await page.get(memory.replaced_by)) : memory;
+}
+
+// As `holds`, for one pair of several: settling another may have replaced either side.
+export async function laterHolds(page, earlier, later) {
+  const now = await page.get(later.id);
+  if (await page.live(earlier.id)) await holds(page, now.replaced_by ? await heirOf(page, now) : later, earlier);
+}
+
 // Makes a replaced memory live again. Only the live memory that has it in its history can do that.
 export async function reinstate(page, id) {
   const replaced = await page.get(id);
-  let live = replaced;
-  while (live.replaced_by) live = await page.get(live.replaced_by);
+  const live = await heirOf(page, replaced);
   if (live === replaced) throw new Reworded(replaced);
   return update(page, [live], () => ({ reinstates: [id] }), `${subjectOf(page, replaced).label} is live again beside it.`);
 }

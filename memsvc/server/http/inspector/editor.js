@@ -29,14 +29,15 @@ export function editor(page, memory, closed) {
 
   // Only what was touched is sent: a browser rewrites line ends, and others may have added tags.
   async function save() {
-    const isReworded = text.value !== base.text.replace(/\r\n?/g, "\n");
-    const added = tags.value().filter((tag) => !base.tags.includes(tag));
-    const removed = base.tags.filter((tag) => !tags.value().includes(tag));
+    const [sent, words, chosen] = [sessionStorage.getItem(name), text.value, tags.value()];
+    const isReworded = words !== base.text.replace(/\r\n?/g, "\n");
+    const added = chosen.filter((tag) => !base.tags.includes(tag));
+    const removed = base.tags.filter((tag) => !chosen.includes(tag));
     const isRetagged = added.length + removed.length > 0;
     const keepsSecrets = node.elements.keeps?.checked && !removed.includes(KEPT_SECRET);
     const dropped = isReworded && !keepsSecrets ? [...removed, KEPT_SECRET] : removed; // sending that tag would keep them
     const fields = (now) => ({
-      ...(isReworded && { text: text.value, source: page.author }),
+      ...(isReworded && { text: words, source: page.author }),
       ...(isReworded && keepsSecrets && { keep_secrets: true }),
       ...(isRetagged && { tags: [...now.tags.filter((tag) => !dropped.includes(tag)), ...added] }),
     });
@@ -46,7 +47,10 @@ export function editor(page, memory, closed) {
     } catch (error) {
       return refused(error);
     }
-    await close();
+    if (sessionStorage.getItem(name) === sent) return close();
+    // More was typed meanwhile, so the draft stays, now written against what was saved.
+    Object.assign(base, { text: words, tags: chosen });
+    sessionStorage.setItem(name, JSON.stringify({ ...draftOf(page, memory), base }));
   }
 
   function refused(error) {

@@ -3,7 +3,7 @@
 import { draftName, naming, subjectOf } from "./changes.js";
 import { compared } from "./compare.js";
 import { confirmed, el, prose, quiet } from "./dom.js";
-import { dropFailure, tell } from "./notice.js";
+import { dropFailure, dropUndo, tell } from "./notice.js";
 import { counted, wordsOf } from "./parts.js";
 
 // Asks first, and again if anything has changed meanwhile. Resolves to whether it was done.
@@ -22,11 +22,12 @@ export function forget(page, seen, only_secrets = false) {
   async function ask() {
     for (let isAgain = false; ; isAgain = true) {
       const { now, reach, state } = await look();
-      const detail = [whatChanged(seen, now, isAgain), whatGoes(reach, only_secrets)];
+      const detail = [whatChanged(seen, now, isAgain), whatGoes(reach, only_secrets), only_secrets && whatComesBack(now)];
       if (!(await confirmed(page.signal, question, detail, "Forget for good"))) return false;
       if ((await look()).state !== state) continue;
       try {
         await page.change("memory/forget", { ...request, ...(now.length === 1 && { etag: now[0].etag }) });
+        for (const { id } of [...seen, ...reach.matches]) dropUndo(page.link("memory", { id }));
         break;
       } catch (error) {
         if (error.code !== "ABORTED") throw error;
@@ -51,6 +52,16 @@ function whatChanged(seen, now, isAgain) {
     return !isSame && [quiet("It now says:"), prose(compared(wordsOf(seen[at]), wordsOf(memory.masked))[1])];
   });
   return [el("p.problem", { role: "alert" }, "This has changed since you loaded it."), reworded];
+}
+
+// A memory that loses its shown words falls back to others, which may be words that were corrected.
+function whatComesBack(memories) {
+  const textsOf = (memory) => [...memory.sightings, ...memory.versions].map(({ text }) => text);
+  const others = memories
+    .filter((memory) => wordsOf(memory) !== wordsOf(memory.masked))
+    .flatMap((memory) => textsOf(memory.masked).filter((text) => text && textsOf(memory).includes(text)));
+  const cards = [...new Set(others)].map((text) => el("li.card", {}, prose(text)));
+  return cards.length > 0 && [el("h3", {}, "Agents may then get these earlier words"), el("ul.cards", { "aria-label": "What comes back", tabindex: 0 }, cards)];
 }
 
 function whatGoes({ erased_texts, erased_texts_omitted, removed, removed_from_history, trimmed }, only_secrets) {

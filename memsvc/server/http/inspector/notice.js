@@ -16,6 +16,7 @@ const failures = new Map(); // the row of each, by the address of its subject
 const slowCalls = new Set();
 let undoable = []; // the changes of this tab, oldest first
 let isKept = false;
+let usual = ""; // the namespace that opens when the address names none
 
 // Runs a change and then `after`, and tells of their failures. Meanwhile the item, form or button that
 // started it starts no other. The rest of the page goes on working.
@@ -82,6 +83,15 @@ export function tellDone(page, subject, what, tokens) {
   show(describe(change), isInSight(change) && change);
 }
 
+// The changes of a subject that is forgotten are no longer offered, since their labels have its words.
+export function dropUndo(href) {
+  undoable = undoable.filter(({ subject }) => subject.href !== href);
+}
+
+export function noteUsual(namespace) {
+  usual = namespace;
+}
+
 // The notice outlives the change of view that follows.
 export function keepNotice() {
   isKept = true;
@@ -98,7 +108,7 @@ const describe = ({ subject, what }) => [el("p", {}, named(subject)), el("p", {}
 
 function isInSight({ namespace }) {
   const addressed = new URLSearchParams(location.hash.replace(/^[^?]*/, "")).get("namespace");
-  return namespace === (addressed || namespace);
+  return namespace === (addressed || usual);
 }
 
 function offerUndo(before) {

@@ -1,6 +1,6 @@
 // What wants a person's review, by kind. The server finds each kind, so the store is never read into the page.
 
-import { KEPT_SECRET, bothTrue, confirmMerge, holds, keepSecrets, pin, split } from "./changes.js";
+import { KEPT_SECRET, bothTrue, confirmMerge, keepSecrets, laterHolds, pin, split } from "./changes.js";
 import { forget } from "./forget.js";
 import { conflictItem, evictionItem, inOrder, mergeItem, probableItem, probableParts, secretItem } from "./items.js";
 import { number } from "./parts.js";
@@ -31,7 +31,7 @@ export const KINDS = new Map(
       entriesOf: pairsOf,
       item: conflictItem,
       forSelection: {
-        "The later holds": oneByOne(["conflict"], "Settled: the later holds.", (page, ...pair) => holds(page, ...inOrder(...pair).reverse())),
+        "The later holds": oneByOne(["conflict"], "Settled: the later holds.", (page, ...pair) => laterHolds(page, ...inOrder(...pair))),
         "Both are true": oneByOne(["conflict"], "Settled: both are true.", bothTrue),
       },
     },

@@ -9,7 +9,8 @@ import { focusRow } from "./place.js";
 
 const SCANNED = 1000; // turns at a time, to find their conversations
 const READ = 200; // memories of one conversation at a time
-const BETWEEN_SENTENCES = /((?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*)/;
+const BETWEEN_SENTENCES = /((?<=[.!?])(?<!^\s*\d+\.)\s+|(?<=[。！？])|\s*\n\s*)/m; // a list's "2." ends none
+const DOUBLE_CLICK = 400; // milliseconds within which a second click selects a word
 
 export const turnLink = (page, turn) =>
   el("a", { href: page.link("session", { id: turn.session_id, turn: turn.id }) }, "in its conversation");
@@ -119,11 +120,11 @@ function parted(turn) {
   return [quote, rest.startsWith(name) ? rest.slice(name.length).trim() : rest];
 }
 
-// A button element cannot wrap within a line of text. Dragging to select words is no press.
+// A button element cannot wrap within a line of text. Selecting words, by a drag or a double click, is no press.
 const pressable = (press) => ({
   role: "button",
   tabindex: 0,
-  click: () => getSelection().isCollapsed && press(),
+  click: () => setTimeout(() => getSelection().isCollapsed && press(), DOUBLE_CLICK),
   keydown: (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();

@@ -124,3 +124,15 @@ def test_every_call_has_a_timeout(page, empty, route):
         hold(page, route, lambda: page.goto(f"/#{view}?namespace=timeout&query=kiln"))
     page.clock.fast_forward(61_000)
     expect(page.get_by_role("alert")).to_contain_text("no answer")
+
+
+@pytest.mark.parametrize("view", ["memory", "add"])
+def test_words_that_are_typed_while_a_save_hangs_stay(page, empty, view):
+    hanging = save_that_hangs(page, empty, view)
+    box(page, "Text").fill("My draft, and more")
+    hanging.continue_()
+    expect(notice(page)).to_contain_text(re.compile("Saved|Stored"))
+    page.reload()
+    expect(box(page, "Text")).to_have_value("My draft, and more")
+    page.locator("main form button.primary").click()
+    expect(page.locator(".large")).to_have_text("My draft, and more")

@@ -198,3 +198,16 @@ def test_undo_stays_in_its_namespace(browser, site, empty):
         page.go_back()
         mouse.undo()
         assert not empty.get(ids[names[0]], namespace=names[0]).pinned
+
+
+def test_undo_stays_in_its_namespace_when_the_address_names_none(page, empty):
+    empty.store("A note", namespace="default")
+    memory_id = empty.store("A note").results[0].id
+    page.goto("/")
+    expect(page.get_by_label("Namespace")).to_have_value("default")
+    page.goto(f"/#memory?namespace={empty.namespace}&id={memory_id}")
+    Mouse(page).press("Pin")
+    expect(button(page, "Undo")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("Namespace")).to_have_value("default")
+    expect(button(page, "Undo")).to_have_count(0)

@@ -251,3 +251,15 @@ def test_the_loser_of_a_conflict_is_reinstated_after_a_reload(page, empty, on_pa
     assert texts(empty.list()) == pair
     mouse.undo()
     assert texts(empty.list()) == pair[1:]
+
+
+def test_the_latest_of_three_values_holds_for_a_selection(page, empty):
+    values = [f"Kiln 1 fires at {heat}" for heat in (1180, 1240, 1300)]
+    for age, text in zip((30, 20, 10), values, strict=True):
+        empty.store(text, occurred_at=data.ago(age))
+    visit(page, empty, "review")
+    page.get_by_label("Select all shown").check()
+    for_selection(page, "The later holds").click()
+    expect(page.get_by_text("No conflicts are open")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+    assert [each.text for each in empty.list()] == values[-1:]

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import memsvc
 from testkit.fake_secrets import fill
-from tests.server.http.inspector.driving import Mouse, notice, records, shoot, visit
+from tests.server.http.inspector.driving import Mouse, listed, notice, records, shoot, visit
 from tests.server.http.inspector.inspected import TOKEN, store_conflicts
 
 pytestmark = pytest.mark.browser
@@ -117,3 +117,37 @@ def test_no_tab_of_review_shows_a_secret(page, empty, items):
         Mouse(page).decide(decision, "")
         expect(notice(page).get_by_role("button", name="Undo")).to_be_visible()
         assert TOKEN not in page.content(), kind
+
+
+def test_a_new_secret_in_a_kept_memory_is_listed(page, empty, make_engine):
+    [memory_id] = store_unredacted(empty, make_engine, LEAK)
+    visit(page, empty, "review", kind="secrets")
+    Mouse(page).decide("Keep it", "1")
+    expect(page.get_by_text("No memory holds a secret")).to_be_visible()
+    empty.update(memory_id, text=f"{LEAK} or {NEW}")
+    page.reload()
+    expect(page.locator(".item")).to_have_count(1)
+
+
+def test_forget_shows_the_earlier_words_that_come_back(page, empty):
+    memory_id = empty.store("Deploy to Tartu").results[0].id
+    empty.update(memory_id, text=f"Deploy to Narva with {TOKEN}", keep_secrets=True)
+    empty.update(memory_id, keep_secrets=False)
+    visit(page, empty, "review", kind="secrets")
+    Mouse(page).decide("Forget", "f")
+    expect(listed(page, "What comes back")).to_have_text(["Deploy to Tartu"])
+    shoot(page, "comes-back-1060", full_page=False)
+    Mouse(page).press("Forget for good")
+    expect(page.get_by_text("No memory holds a secret")).to_be_visible()
+    assert [each.text for each in empty.list()] == ["Deploy to Tartu"]
+
+
+def test_forgotten_words_leave_the_notice(page, empty):
+    visit(page, empty, "memory", id=empty.store("Ana has diabetes").results[0].id)
+    for name in ("Pin", "Forget", "Forget for good"):
+        Mouse(page).press(name)
+    expect(notice(page)).to_contain_text("forgotten")
+    for view in ("Sessions", "Statistics"):
+        page.get_by_role("link", name=view).click()
+        expect(page.locator("h1")).to_have_text(view)
+    assert "diabetes" not in page.content()

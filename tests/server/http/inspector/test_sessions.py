@@ -48,9 +48,13 @@ def test_selecting_words_makes_no_rule(page, empty):
     page.mouse.move(area["x"] + 90, area["y"] + 5)
     page.mouse.up()
     assert page.evaluate("getSelection().toString()").strip() in REMARK
-    button(page, "I removed the file and installed again.").dblclick()
+    button(page, "I removed the file and installed again.").dblclick(delay=60)
+    page.wait_for_timeout(1200)
+    assert page.evaluate("getSelection().toString()").strip()
+    assert not splits
+    button(page, REMARK).click()
     expect(notice(page)).to_contain_text("now a rule")
-    assert [each.post_data_json["text"][:9] for each in splits] == ["I removed"]
+    assert [each.post_data_json["text"] for each in splits] == [REMARK]
 
 
 def test_a_named_answer_becomes_a_rule_with_its_question(page, empty):
@@ -97,3 +101,9 @@ def test_the_archive_of_a_retrieval_session_is_read(user, empty):
     expect(listed(page, "Archive")).to_have_count(3)
     expect(listed(page, "Archive").first).to_have_text(said[0])
     shoot(page, f"archive-{page.viewport_size['width']}")
+
+
+def test_the_number_of_a_list_item_is_no_sentence(page, empty):
+    empty.remember([{"role": "user", "content": "1. run the linter\n2. push it"}], session_id="s")
+    visit(page, empty, "session", id="s")
+    expect(page.locator(".turn [role=button]")).to_have_text(["1. run the linter", "2. push it"])
