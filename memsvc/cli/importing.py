@@ -359,7 +359,7 @@ def _check_chats(contents: Contents, me: Sequence[str]) -> _ChatCount:
             sound.append(chat)
             total.conversations += len(sizes)
             total.messages += sum(sizes)
-    if contents.chats and not (total.messages or contents.notes or contents.has_export):
+    if contents.chats and not (total.conversations or contents.notes or contents.has_export):
         why = [*contents.warnings[:3], *empty[:1], f"passed over: {_by_kind(contents.passed_over)}"]
         raise InvalidArgument("; ".join(why))
     contents.chats = sound

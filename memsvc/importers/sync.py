@@ -116,7 +116,10 @@ def compare(
     renamed = _Renamed(held, new, {note.entry.source for note in notes})
     for old in (each for each in held if each.unit in changes.to_forget):
         successor = by_fact.get(old.fact) or renamed.successor(old)
-        is_replaced_in_store = old.record.replaced_by and old.record.replaced_by not in own_ids
+        is_old_value = old.record.key and old.record.replaced_by in own_ids
+        is_replaced_in_store = old.record.replaced_by and not is_old_value
+        if successor and is_replaced_in_store and not old.record.key:
+            _dated(successor, old)  # or it would overrule the memory that replaced it
         if successor and _can_carry(old, successor, now):
             changes.carried.append((old, successor))
         elif old.is_edited or old.is_pinned_in_store or (is_replaced_in_store and not successor):

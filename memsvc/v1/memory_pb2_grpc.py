@@ -202,7 +202,7 @@ class MemoryServiceServicer(object):
     def Rewind(self, request, context):
         """Removes the memories of messages that a conversation took back, as by an edit or a regenerated
         answer. It reaches a session's last 200 messages, and ignores those that it does not find.
-        Words that were also said elsewhere stay, and so does what an extractor function made.
+        Pinned memories stay, as do words also said elsewhere and what an extractor function made.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -198,6 +198,20 @@ def test_a_pinned_memory_follows_its_file_to_a_new_name(fake, sync):
     assert [(m.id, m.text, m.pinned) for m in fake.list()] == [(pinned.id, "Bo: Tea", True)]
 
 
+def test_a_replaced_piece_of_a_renamed_file_is_no_newer_than_its_replacement(fake, sync):
+    sync({"Ana.md": "- Tea"})
+    new = fake.store("Ana: Milk", supersedes=ids(fake)["Ana: Tea"]).results[0]
+    sync({"Ana.md": None, "Bo.md": "- Tea"})
+    assert max(fake.list(), key=lambda memory: memory.occurred_at).id == new.id
+
+
+def test_a_piece_that_another_piece_replaced_in_the_store_stays_in_history(fake, sync):
+    sync({"notes.md": "- Tea\n- Milk"})
+    milk = fake.update(ids(fake)["Milk"], supersedes=ids(fake)["Tea"])
+    assert sync({"notes.md": "- Milk"}).last["retired"] == 0
+    assert "Tea" in texts(fake.get(milk.id).versions)
+
+
 def test_new_words_for_an_edited_piece_arrive_and_delete_nothing(fake, sync):
     sync(rows("Tea", {"key": "depot", "text": "Tartu"}))
     for old, new in ("Tea", "Green tea"), ("Tartu", "Tartu!"):

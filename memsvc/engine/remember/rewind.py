@@ -9,6 +9,7 @@ from memsvc.api.context import CallContext
 from memsvc.engine import screening
 from memsvc.engine.core import Core
 from memsvc.engine.embeddings import Embeddings
+from memsvc.engine.filters import having
 from memsvc.engine.records import edits, history
 from memsvc.engine.remember import ledger, redaction, trail
 from memsvc.engine.remember.messages import Said, spoken
@@ -129,7 +130,8 @@ def _erase(
         return is_first_gone and is_meant(memory_id, sighting)
 
     eraser = Eraser(txn, embeddings)
-    for record in txn.select(Scope(txn.now, [[facet(Facet.SESSION, session_id)]], history=True)):
+    unpinned = Scope(txn.now, without=[facet(Facet.PINNED)], history=True)
+    for record in txn.select(having(unpinned, facet(Facet.SESSION, session_id))):
         if any(is_meant(record.id, each) for each in records.all_sightings(record)):
             earlier = copy.copy(record)
             for each in records.all_sightings(earlier):
@@ -137,6 +139,6 @@ def _erase(
                 if is_meant(record.id, each) and not goes(record.id, each):
                     each.last_us, each.count = each.first_us, max(each.count - 1, 1)
             eraser.keep_only(record, edits.without(earlier, partial(goes, record.id)))
-    eraser.erase_copies(Scope(txn.now, history=True))
+    eraser.erase_copies(unpinned)
     history.close_gaps(txn, {i: old for i, old in eraser.before.items() if txn.get(i) is None})
     txn.erased.update(eraser.before)

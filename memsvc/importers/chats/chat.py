@@ -35,7 +35,7 @@ class Chat:
         """
         derived, own_names = SessionIds(), set(map(keyword, me))
         for found in self.read(report):
-            if not found.messages:
+            if not (found.messages or (found.abandoned and found.session_id)):
                 continue
             session_id = _fitting(found.session_id) or derived.of(found.messages)
             for number, message in enumerate(found.messages, 1):

@@ -126,3 +126,11 @@ def test_messages_of_the_same_time_are_told_apart(fake):
     fake.remember(chat(HOME, RIVER, RULE, DONE), session_id="chat", occurred_at="2024-05-01")
     assert fake.rewind(chat(RULE, DONE), session_id="chat").rewound == 2
     assert texts(fake.list()) == [HOME, RIVER]
+
+
+def test_a_statement_that_was_pinned_stays(fake):
+    talk(fake, HOME, RIVER, RULE, DONE)
+    [rule] = fake.list(kinds="rule")
+    fake.update(rule.id, pinned=True)
+    assert fake.rewind(chat(RULE, DONE), session_id="chat").rewound == 2
+    assert texts(fake.list()) == [HOME, RIVER, rule.text]

@@ -299,6 +299,14 @@ def test_a_turn_that_was_undone_since_its_import_goes(run_import, folder, fake, 
     assert fake.stats().revision == revision
 
 
+def test_a_chat_that_was_undone_whole_goes(run_import, folder, fake):
+    said = [META, *exchange(*UNDONE)]
+    run_import(fake, folder({"s.jsonl": as_lines(said)}))
+    back = codex("event_msg", type="thread_rolled_back", num_turns=1)
+    assert run_import(fake, folder({"s.jsonl": as_lines([*said, back])})).last["rewound"] == 2
+    assert not list(fake.list())
+
+
 @pytest.mark.parametrize("time", [TIME, None])
 def test_a_live_turn_stays_though_an_undone_one_looks_the_same(run_import, folder, fake, time):
     lines = [line("user", uuid, None, KEPT[0], timestamp=time) for uuid in "12"]
