@@ -3434,7 +3434,7 @@ type ForgetResponse struct {
 	// words.
 	Matches []*ForgetMatch `protobuf:"bytes,9,rep,name=matches,proto3" json:"matches,omitempty"`
 	// In a dry run with `ids`: the first 200 wordings, earlier versions and copied passages that
-	// would be removed, each cut to 2,000 characters and with `***` for every secret.
+	// would be removed, with `***` for every secret. Each is cut to its share of 400,000 characters.
 	ErasedTexts []string `protobuf:"bytes,10,rep,name=erased_texts,json=erasedTexts,proto3" json:"erased_texts,omitempty"`
 	// How many more such texts there are.
 	ErasedTextsOmitted int32 `protobuf:"varint,11,opt,name=erased_texts_omitted,json=erasedTextsOmitted,proto3" json:"erased_texts_omitted,omitempty"`

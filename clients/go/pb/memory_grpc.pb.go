@@ -74,7 +74,7 @@ type MemoryServiceClient interface {
 	Remember(ctx context.Context, in *RememberRequest, opts ...grpc.CallOption) (*RememberResponse, error)
 	// Removes the memories of messages that a conversation took back, as by an edit or a regenerated
 	// answer. It reaches a session's last 200 messages, and ignores those that it does not find.
-	// Words that were also said elsewhere stay, and so does what an extractor function made.
+	// Pinned memories stay, as do words also said elsewhere and what an extractor function made.
 	Rewind(ctx context.Context, in *RewindRequest, opts ...grpc.CallOption) (*RewindResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one
@@ -455,7 +455,7 @@ type MemoryServiceServer interface {
 	Remember(context.Context, *RememberRequest) (*RememberResponse, error)
 	// Removes the memories of messages that a conversation took back, as by an edit or a regenerated
 	// answer. It reaches a session's last 200 messages, and ignores those that it does not find.
-	// Words that were also said elsewhere stay, and so does what an extractor function made.
+	// Pinned memories stay, as do words also said elsewhere and what an extractor function made.
 	Rewind(context.Context, *RewindRequest) (*RewindResponse, error)
 	// Streams the best memories for a query until the token budget is spent. The first message holds
 	// the best memory (with `oldest_first`, the oldest), later ones growing batches, and the last one

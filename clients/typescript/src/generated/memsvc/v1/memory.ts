@@ -1267,7 +1267,7 @@ export interface ForgetResponse {
   matches: ForgetMatch[];
   /**
    * In a dry run with `ids`: the first 200 wordings, earlier versions and copied passages that
-   * would be removed, each cut to 2,000 characters and with `***` for every secret.
+   * would be removed, with `***` for every secret. Each is cut to its share of 400,000 characters.
    */
   erasedTexts: string[];
   /** How many more such texts there are. */
@@ -11269,7 +11269,7 @@ export const MemoryServiceDefinition = {
     /**
      * Removes the memories of messages that a conversation took back, as by an edit or a regenerated
      * answer. It reaches a session's last 200 messages, and ignores those that it does not find.
-     * Words that were also said elsewhere stay, and so does what an extractor function made.
+     * Pinned memories stay, as do words also said elsewhere and what an extractor function made.
      */
     rewind: {
       name: "Rewind",
