@@ -267,7 +267,7 @@ def _load(
     read = []
     if contents.notes:
         read.append(output.count(len(contents.notes), "entry", "entries"))
-    if chats.messages:
+    if chats.conversations:
         read.append(str(chats))
     output.say(
         f"Read {' and '.join(read)}: {tally.stored:,} stored, {tally.merged:,} merged, "

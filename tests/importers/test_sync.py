@@ -202,7 +202,7 @@ def test_a_replaced_piece_of_a_renamed_file_is_no_newer_than_its_replacement(fak
     sync({"Ana.md": "- Tea"})
     new = fake.store("Ana: Milk", supersedes=ids(fake)["Ana: Tea"]).results[0]
     sync({"Ana.md": None, "Bo.md": "- Tea"})
-    assert max(fake.list(), key=lambda memory: memory.occurred_at).id == new.id
+    assert max(fake.list(), key=lambda each: each.occurred_at.ToMicroseconds()).id == new.id
 
 
 def test_a_piece_that_another_piece_replaced_in_the_store_stays_in_history(fake, sync):

@@ -8,7 +8,16 @@ from playwright.sync_api import expect
 
 import memsvc
 from testkit.fake_secrets import fill
-from tests.server.http.inspector.driving import Mouse, listed, notice, records, shoot, visit
+from tests.server.harness import served
+from tests.server.http.inspector.driving import (
+    Mouse,
+    listed,
+    notice,
+    records,
+    shoot,
+    visit,
+    watched,
+)
 from tests.server.http.inspector.inspected import TOKEN, store_conflicts
 
 pytestmark = pytest.mark.browser
@@ -119,14 +128,16 @@ def test_no_tab_of_review_shows_a_secret(page, empty, items):
         assert TOKEN not in page.content(), kind
 
 
-def test_a_new_secret_in_a_kept_memory_is_listed(page, empty, make_engine):
-    [memory_id] = store_unredacted(empty, make_engine, LEAK)
-    visit(page, empty, "review", kind="secrets")
-    Mouse(page).decide("Keep it", "1")
-    expect(page.get_by_text("No memory holds a secret")).to_be_visible()
-    empty.update(memory_id, text=f"{LEAK} or {NEW}")
-    page.reload()
-    expect(page.locator(".item")).to_have_count(1)
+def test_a_new_secret_in_a_kept_memory_is_listed(browser, embedder):
+    with served(embedder, secrets="warn") as warned, watched(browser, warned) as page:
+        client = warned.client("embedded", "warned")
+        memory_id = client.store(LEAK).results[0].id
+        visit(page, client, "review", kind="secrets")
+        Mouse(page).decide("Keep it", "1")
+        expect(page.get_by_text("No memory holds a secret")).to_be_visible()
+        client.update(memory_id, text=f"{LEAK} or {NEW}")
+        page.reload()
+        expect(page.locator(".item")).to_have_count(1)
 
 
 def test_forget_shows_the_earlier_words_that_come_back(page, empty):
