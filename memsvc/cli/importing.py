@@ -258,7 +258,7 @@ def _load(
     retired = sum(len(changes.retired) for changes in synced)
     if as_json:
         counts = dataclasses.asdict(tally) | ({"retired": retired} if to_sync else {})
-        if not chats.messages:
+        if not chats.conversations:
             del counts["statements"]
         if not tally.rewound:
             del counts["rewound"]
@@ -402,9 +402,9 @@ def _by_kind(counts: Counter[str]) -> str:
 
 def _preview(contents: Contents, notes: Sequence[Note], chats: _ChatCount, as_json: bool) -> None:
     _show(notes, as_json)
-    if chats.messages and as_json:
+    if chats.conversations and as_json:
         output.print_json(dataclasses.asdict(chats) | {"passed_over": contents.passed_over})
-    elif chats.messages:
+    elif chats.conversations:
         output.say(f"{chats}.")
     if contents.has_export and as_json:
         output.print_json({"items": len(contents.items)})

@@ -307,6 +307,13 @@ def test_a_chat_that_was_undone_whole_goes(run_import, folder, fake):
     assert not list(fake.list())
 
 
+def test_a_dry_run_counts_a_chat_that_was_undone_whole(run_import, folder):
+    back = codex("event_msg", type="thread_rolled_back", num_turns=1)
+    chat = folder({"s.jsonl": as_lines([META, *exchange(*UNDONE), back])})
+    [counts] = run_import(None, chat, "--dry-run").lines
+    assert (counts["conversations"], counts["messages"]) == (1, 0)
+
+
 @pytest.mark.parametrize("time", [TIME, None])
 def test_a_live_turn_stays_though_an_undone_one_looks_the_same(run_import, folder, fake, time):
     lines = [line("user", uuid, None, KEPT[0], timestamp=time) for uuid in "12"]
